@@ -1,0 +1,59 @@
+"""What every camera is: a map from pixels to rays, and one from rays to pixels."""
+
+from abc import ABC, abstractmethod
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+
+class Camera(ABC):
+    """Axes are x right, y down, z forward. Pixel centres are at integers.
+
+    Cameras are immutable and hashable, so whatever is derived from one can be cached under it.
+    """
+
+    width: int
+    height: int
+
+    @abstractmethod
+    def unproject(self, pixels: np.ndarray) -> np.ndarray:
+        """(..., 2) pixels as (column, row) to (..., 3) unit rays."""
+
+    @abstractmethod
+    def project(self, rays: np.ndarray) -> np.ndarray:
+        """(..., 3) rays of any length to (..., 2) pixels. NaN where the lens forms no image."""
+
+    @abstractmethod
+    def resized(self, width: int, height: int) -> "Camera":
+        """The camera of the same picture, resized."""
+
+    def padded(self, image: np.ndarray) -> np.ndarray:
+        """The image with one more pixel on each side, so that it interpolates up to its edges."""
+        return cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+
+    def contains(self, pixels: np.ndarray) -> np.ndarray:
+        """Which of (..., 2) pixels lie on the sensor. Returns (...) bool."""
+        u, v = pixels[..., 0], pixels[..., 1]
+        return (u >= -0.5) & (u <= self.width - 0.5) & (v >= -0.5) & (v <= self.height - 0.5)
+
+    def pixels(self) -> np.ndarray:
+        """(H, W, 2) float32: each pixel's own (column, row)."""
+        axes = (np.arange(n, dtype=np.float32) for n in (self.width, self.height))
+        return np.stack(np.meshgrid(*axes), axis=-1)
+
+    def rays(self) -> np.ndarray:
+        """(H, W, 3) float32 unit rays through every pixel. Cached, and so read-only."""
+        return _rays(self)
+
+
+@lru_cache(maxsize=4)
+def _rays(camera: Camera) -> np.ndarray:
+    rays = camera.unproject(camera.pixels()).astype(np.float32, copy=False)
+    rays.flags.writeable = False
+    return rays
+
+
+def normalized(vectors: np.ndarray) -> np.ndarray:
+    """(..., 3) vectors at unit length."""
+    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]

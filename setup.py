@@ -1,0 +1,44 @@
+"""One distribution, which both pip and colcon build."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "depthmaster_ros"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Metric depth, point clouds and sky masks from one pinhole or 360° camera, for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["depthmaster_*"]) + find_packages("training"),
+    package_dir={"depthmaster_training": "training/depthmaster_training"},
+    package_data={"depthmaster_core.model": ["small.safetensors"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
+        # Where `ros2 run` and launch files look for a package's executables.
+        (f"lib/{NAME}", glob("scripts/*")),
+    ],
+    install_requires=[
+        "filelock",
+        "huggingface_hub",
+        "numpy",
+        "opencv-python-headless",
+        "pillow",
+        "pyyaml",
+        "rich",
+        "safetensors",
+        "torch>=2.6",
+        "typer",
+    ],
+    extras_require={
+        "openvino": ["onnx", "onnxscript", "openvino"],
+        "train": ["embreex", "lightning>=2.6", "omegaconf", "tensorboard"],
+    },
+    entry_points={"console_scripts": ["depthmaster = depthmaster_cli.main:main"]},
+)
