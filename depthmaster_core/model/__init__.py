@@ -1,0 +1,1 @@
+"""The DepthMaster network, its presets and its files."""
