@@ -1,0 +1,69 @@
+"""Depth and focal length from a photo's point map, by least squares on its reprojection."""
+
+import math
+
+import numpy as np
+
+GRID = 64
+MIN_SAMPLES = 16
+
+
+def recover(
+    points: np.ndarray, finite: np.ndarray, aspect: float, focal: float | None, shifted: bool
+) -> tuple[np.ndarray, float] | None:
+    """(h, w) depth and the focal length, or None if too little of the scene is finite to tell.
+
+    points: (h, w, 3). aspect: the image's width over its height. focal: in half diagonals, if known.
+    shifted: whether the points are known only up to a z shift. If not, their z is in proportion to
+    the focal length that the network assumed.
+    """
+    height, width = finite.shape
+    rows, columns = (
+        np.unique((2 * np.arange(GRID) + 1) * n // (2 * GRID)) for n in (height, width)
+    )
+    u, v = np.meshgrid(((2 * columns + 1) / width - 1) * aspect, (2 * rows + 1) / height - 1)
+    grid = np.ix_(rows, columns)
+    samples = points[grid].astype(np.float64)
+    usable = (finite[grid] > 0.5) & (samples[..., 2] > 1e-6) & np.isfinite(samples).all(axis=-1)
+    if usable.sum() < MIN_SAMPLES:
+        return None
+    target = np.concatenate([u[usable], v[usable]]) / math.hypot(aspect, 1)
+    xy, z = samples[usable][:, :2].T.ravel(), np.tile(samples[usable][:, 2], 2)
+
+    with np.errstate(all="ignore"):
+        shift = _fit_shift(xy, z, target, focal) if shifted else 0.0
+        assumed = _best_focal(xy / (z + shift), target)
+    if not 0 < assumed < math.inf:
+        return None
+    focal = focal or assumed
+    depth = points[..., 2] + shift if shifted else points[..., 2] * (focal / assumed)
+    depth[(depth <= 0) | np.isinf(depth)] = np.nan
+    return depth, focal
+
+
+def _best_focal(projected: np.ndarray, target: np.ndarray) -> float:
+    return float(projected @ target / (projected @ projected))
+
+
+def _fit_shift(xy: np.ndarray, z: np.ndarray, target: np.ndarray, focal: float | None) -> float:
+    """The t that minimises |f·xy / (z + t) - target|, by Gauss-Newton with step halving."""
+
+    def residual(shift: float) -> np.ndarray:
+        projected = xy / (z + shift)
+        return (focal or _best_focal(projected, target)) * projected - target
+
+    size = float(np.median(z))
+    shift, error = 0.0, residual(0.0)
+    for _ in range(50):
+        slope = (residual(shift + 1e-6 * size) - error) / (1e-6 * size)
+        # A wall seen head-on fits every shift when the focal length is free; damping keeps it still.
+        step = float(-(slope @ error) / (slope @ slope + 1e-6 * len(z) / size**2))
+        while abs(step) > 1e-5 * size:
+            trial = residual(shift + step)
+            if trial @ trial < error @ error:
+                break
+            step /= 2
+        else:
+            break
+        shift, error = shift + step, trial
+    return shift

@@ -1,0 +1,1 @@
+"""What is made from a range image: filtered clouds, normals and pictures."""
