@@ -1,0 +1,1 @@
+"""Training, evaluation and data sets. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""Samples on disk, and batches made from them."""
