@@ -1,0 +1,33 @@
+"""The command's entry point."""
+
+import logging
+import sys
+
+import typer
+from rich.logging import RichHandler
+
+from depthmaster_cli import infer, training
+from depthmaster_cli.terminal import complain, console
+from depthmaster_core.errors import DepthMasterError
+
+app = typer.Typer(
+    help="Metric depth from one pinhole or 360° camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(infer.infer)
+app.command()(training.train)
+app.command()(training.evaluate)
+app.add_typer(training.dataset, name="dataset")
+
+
+def main() -> None:
+    log = logging.getLogger("depthmaster_core")
+    log.addHandler(RichHandler(console=console, show_time=False, show_path=False))
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except (DepthMasterError, OSError) as error:
+        complain(error)
+        sys.exit(1)

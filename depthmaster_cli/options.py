@@ -1,0 +1,13 @@
+"""The options that choose a model and how it runs."""
+
+from typing import Annotated
+
+from typer import Option
+
+Model = Annotated[str, Option(help="large, small, or the path of a .safetensors or .pt file.")]
+Backend = Annotated[str, Option(help="auto, torch or openvino.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Precision = Annotated[str, Option(help="auto, fp32, bf16 or fp16.")]
+Tokens = Annotated[
+    int | None, Option(help="Patches per view; fewer is faster.", show_default="the model's")
+]
