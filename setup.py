@@ -9,7 +9,7 @@ NAME = "depthmaster_ros"
 setup(
     name=NAME,
     version="0.1.0",
-    description="Metric depth, point clouds and sky masks from one pinhole or 360° camera, for ROS 2",
+    description="Metric depth, point clouds and sky masks from one pinhole or 360° camera",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["depthmaster_*"]) + find_packages("training"),
@@ -29,7 +29,7 @@ setup(
         "huggingface_hub",
         "numpy",
         "opencv-python-headless",
-        "pillow",
+        "pillow>=9.4",
         "pyyaml",
         "rich",
         "safetensors",

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import shutil
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.files import atomic
+from depthmaster_core.files import PARTIAL, atomic
 from depthmaster_core.model.loading import digest
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ def cached_engine(
     `build` writes the path that it is given, and may leave scratch files beside it.
     """
     name = hashlib.sha256(repr((key, _source_digest())).encode()).hexdigest()[:16]
-    path = cache_folder() / f"{label}-{name}.engine"
+    path = cache_folder() / f"{label}-{name}" / "engine"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -41,12 +42,15 @@ def cached_engine(
                 except RuntimeError:
                     log.warning("%s is damaged, and will be rebuilt", path)
             log.info("building the engine %s; this happens once, and may take minutes", label)
+            for abandoned in path.parent.glob(f"{PARTIAL}*"):  # by a build that was killed
+                shutil.rmtree(abandoned)
             with atomic(path) as scratch:
                 build(scratch)
             return load(path)
     except OSError as error:
         raise DepthMasterError(
-            f"cannot keep engines in {path.parent} ({error}); set DEPTHMASTER_CACHE to a writable folder"
+            f"cannot keep engines in {cache_folder()} ({error}); "
+            "set DEPTHMASTER_CACHE to a writable folder"
         ) from error
 
 

@@ -22,7 +22,7 @@ _HINTS = {"fp32": "f32", "bf16": "bf16", "fp16": "f16"}
 def import_openvino() -> Any:
     """The module, imported without the usage report that it otherwise sends.
 
-    With its telemetry package hidden it binds a silent stub, and the user's settings stay as they are.
+    With its telemetry package hidden it binds a silent stub. The user's settings are untouched.
     """
     telemetry = sys.modules.get("openvino_telemetry")
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]

@@ -34,7 +34,7 @@ def calibrated_camera(
 def load_camera(path: str | os.PathLike[str]) -> Pinhole:
     """Read the YAML file that ROS's `camera_calibration` writes."""
     try:
-        # Everything is read as text: YAML's own rules would take 0640 for octal and 1e-3 for a word.
+        # All is read as text: YAML's own rules would take 0640 for octal and 1e-3 for a word.
         file = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader)
         width, height = (int(float(file[key])) for key in ("image_width", "image_height"))
         k, d = (
@@ -62,7 +62,7 @@ def fitted(camera: Pinhole, width: int, height: int) -> Pinhole:
     """The calibration for an image that was scaled, but not cropped, since it was made."""
     if abs(width * camera.height - height * camera.width) > max(camera.width, camera.height):
         raise DepthMasterError(
-            f"image is {width}x{height}, but the calibration is for {camera.width}x{camera.height}, "
-            "another shape; calibrate the camera in the mode that you use"
+            f"image is {width}x{height}, but the calibration has another shape, "
+            f"{camera.width}x{camera.height}; calibrate the camera in the mode that you use"
         )
     return camera.resized(width, height)

@@ -24,7 +24,7 @@ class CameraSetting:
     def camera(
         self, width: int, height: int, reported: Pinhole | None = None
     ) -> Pinhole | Equirect | None:
-        """The camera of such an image, or None if uncalibrated. A file outranks the driver's report."""
+        """The camera of such an image, or None if uncalibrated. A file outranks the driver."""
         if self.is_panorama:
             return Equirect(width, height)
         calibration = self.calibration or reported

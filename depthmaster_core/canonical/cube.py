@@ -43,7 +43,7 @@ class CubeCanonicalizer(Canonicalizer):
         return remap(maps.reshape(-1, *maps.shape[2:]), self._lookup)
 
     def _plan_blend(self) -> None:
-        """For each face pixel that another face sees too: where those faces see it, and their weights."""
+        """For each face pixel in an overlap: where each face sees it, and with what weight."""
         rays = self._rays.reshape(-1, 3)
         alignment = rays @ FACE_AXES[:, 2].T
         # At most three faces see one ray: those of its own octant.

@@ -13,7 +13,8 @@ def recover(
 ) -> tuple[np.ndarray, float] | None:
     """(h, w) depth and the focal length, or None if too little of the scene is finite to tell.
 
-    points: (h, w, 3). aspect: the image's width over its height. focal: in half diagonals, if known.
+    points: (h, w, 3). aspect: the image's width over its height.
+    focal: in half diagonals, if known.
     shifted: whether the points are known only up to a z shift. If not, their z is in proportion to
     the focal length that the network assumed.
     """
@@ -56,7 +57,7 @@ def _fit_shift(xy: np.ndarray, z: np.ndarray, target: np.ndarray, focal: float |
     shift, error = 0.0, residual(0.0)
     for _ in range(50):
         slope = (residual(shift + 1e-6 * size) - error) / (1e-6 * size)
-        # A wall seen head-on fits every shift when the focal length is free; damping keeps it still.
+        # With a free focal length, a wall seen head-on fits every shift; damping holds it still.
         step = float(-(slope @ error) / (slope @ slope + 1e-6 * len(z) / size**2))
         while abs(step) > 1e-5 * size:
             trial = residual(shift + step)

@@ -88,7 +88,7 @@ def _resize(x: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def _with_uv(x: Tensor, layout: Layout) -> Tensor:
-    """Add sinusoids of each cell's place: of u to the first half of the channels, of v to the rest."""
+    """Add sinusoids of each cell's place: u in the first half of the channels, v in the rest."""
     channels, rows, columns = x.shape[1:]
     frequencies = 100.0 ** (-4 * np.arange(channels // 4) / channels)
     diagonal = math.hypot(layout.width, layout.height)

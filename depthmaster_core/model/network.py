@@ -70,8 +70,8 @@ class Inference(nn.Module):
         self.normals = normals and network.config.normal_head and not layout.is_cube
         self.output_names = ["points", "finite", "normals"][: 3 if self.normals else 2]
         with torch.no_grad():
-            positions, *others = network.backbone.tables(layout)
-        self.tables = Tables(positions.detach(), *others)
+            tables = network.backbone.tables(layout)
+        self.tables = tables._replace(positions=tables.positions.detach())
         self.eval()
 
     def forward(self, views: Tensor) -> tuple[Tensor, ...]:

@@ -1,4 +1,4 @@
-"""A pretrained backbone made trainable through low-rank changes, which keep the stored model small."""
+"""A pretrained backbone trained through low-rank changes, which keep the stored model small."""
 
 import torch
 import torch.nn.functional as F

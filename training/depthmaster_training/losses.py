@@ -71,7 +71,7 @@ def seam_loss(error: Tensor, valid: Tensor) -> Tensor:
 
 @cache
 def _overlaps(size: int) -> tuple[Tensor, Tensor]:
-    """Flat indices of the pixels past their face's 90°, and of their nearest on the face beyond."""
+    """Flat indices of the pixels past their face's 90°, and of their match on the next face."""
     rays = face_rays(size).reshape(-1, 3)
     face = (rays @ FACE_AXES[:, 2].T).argmax(axis=1)
     column, row = np.rint((across_face(face, rays) + 1) * (size - 1) / 2).astype(int).T

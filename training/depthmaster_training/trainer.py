@@ -76,7 +76,7 @@ class Training(lightning.LightningModule):
 
 
 def train(config: TrainConfig) -> Path:
-    """Run to `config.steps`, from the checkpoint in `config.out` if there is one. Returns the model."""
+    """Run to the last step, from the checkpoint in `config.out` if any. Returns the model file."""
     torch.manual_seed(config.seed)
     training, checkpoint = Training(config), config.out / "checkpoint.ckpt"
     saving = ModelCheckpoint(

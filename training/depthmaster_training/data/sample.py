@@ -10,7 +10,7 @@ from PIL import Image
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.files import atomic, read_image, write_image
+from depthmaster_core.files import PARTIAL, atomic, read_image, write_image
 
 UNKNOWN, SKY = 0, 65535
 
@@ -25,7 +25,7 @@ class Sample:
 def find_samples(root: Path) -> list[Path]:
     """Every sample folder at or below `root`, by name."""
     found = sorted(meta.parent for meta in root.rglob("meta.json"))
-    found = [path for path in found if not path.parent.name.startswith(".partial-")]
+    found = [path for path in found if not path.parent.name.startswith(PARTIAL)]
     if not found:
         raise DepthMasterError(f"no samples under {root}: a sample is a folder with a meta.json")
     return found

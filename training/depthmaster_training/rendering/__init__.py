@@ -1,1 +1,1 @@
-"""Generated scenes, ray-traced with exact range. The world is z up, in metres, with the floor at 0."""
+"""Generated scenes, ray-traced with exact range. The world is in metres, z up from the floor."""

@@ -1,11 +1,10 @@
 """A data set of generated panoramas."""
 
 import math
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import os
 
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_training.data.sample import Sample, write_sample

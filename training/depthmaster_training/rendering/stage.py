@@ -41,7 +41,7 @@ class Stage:
         return self.rng.random() < probability
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[self.count(0, len(options) - 1)]
 
     def place_eye(self, x: float, y: float, height: float) -> None:
         self.eye = (x, y, height)

@@ -1,4 +1,4 @@
-"""Surface textures: procedural ones, the user's tiles, and patches cut from the user's panoramas."""
+"""Surface textures: procedural ones, the user's tiles, and patches of the user's panoramas."""
 
 import math
 from collections import defaultdict
@@ -54,7 +54,7 @@ class Textures:
                 self._atlas[y : y + size, x : x + size] = _square(tile, size)
 
     def lookup(self, tile: np.ndarray, uv: np.ndarray, footprint: np.ndarray) -> np.ndarray:
-        """(H, W, 3) linear RGB. `uv` (H, W, 2) and a pixel's `footprint` are in tiles, which mirror."""
+        """(H, W, 3) linear RGB. `uv` and a pixel's `footprint` are in tiles, which mirror."""
         level = np.clip(np.log2(np.maximum(footprint * TILE, 1)) + 0.6, 0, LEVELS - 1)
         size = TILE >> level.astype(np.int32)
         within = np.abs(uv - 2 * np.floor(uv / 2) - 1) * (size - 1).astype(np.float32)[..., None]

@@ -1,0 +1,38 @@
+"""Running a node as a process that Ctrl-C ends cleanly, whatever it is doing."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from depthmaster_core.errors import DepthMasterError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_process(body: Callable[[], int]) -> NoReturn:
+    """Exit with the body's status, with 0 on SIGINT or SIGTERM, or with 1 and a message."""
+
+    def interrupt(*_: object) -> None:
+        for number in _STOP_SIGNALS:  # Under `ros2 launch`, one Ctrl-C can arrive twice.
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    try:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, interrupt)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        status = body()
+    except KeyboardInterrupt:
+        status = 0
+    except DepthMasterError as error:
+        print(f"error: {error}", file=sys.stderr)
+        status = 1
+    rclpy.try_shutdown()
+    sys.stdout.flush()
+    # An inference or engine build cannot be interrupted, and would abort a finalizing interpreter.
+    os._exit(status)
