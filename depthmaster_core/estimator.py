@@ -84,7 +84,8 @@ class DepthEstimator:
         views = canonicalizer.sample(color)
         with self._running:
             prediction = self._engine(canonicalizer.layout)(views)
-        return DepthResult(color, canonicalizer.restore(prediction), canonicalizer, self.normals)
+        surface = canonicalizer.restore(prediction.without_faults())
+        return DepthResult(color, surface, canonicalizer, self.normals)
 
 
 @lru_cache(maxsize=4)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -71,6 +72,19 @@ class Prediction:
     points: np.ndarray  # (V, H, W, 3) metres; a cube's are in the panorama's frame
     finite: np.ndarray  # (V, H, W) probability that the pixel is not sky
     normals: np.ndarray | None = None  # (V, H, W, 3), if the normal head ran
+
+    @cached_property
+    def range(self) -> np.ndarray:
+        """(V, H, W): each point's distance from the origin."""
+        return np.sqrt(np.einsum("...i,...i", self.points, self.points))
+
+    def without_faults(self) -> "Prediction":
+        """NaN in both fields where either is absurd, so a fault is neither wall nor sky."""
+        sound = (self.range > 0) & (self.range < np.inf) & ~np.isnan(self.finite)
+        if sound.all():
+            return self
+        points = np.where(sound[..., None], self.points, np.nan)
+        return Prediction(points, np.where(sound, self.finite, np.nan), self.normals)
 
 
 def face_rays(size: int) -> np.ndarray:

@@ -51,10 +51,13 @@ class Health:
             "frames dropped": self.dropped,
             "frames failed": self.failed,
         }
-        if recent := list(self._recent):
-            (_, first), (arrival, last) = recent[0], recent[-1]
+        recent = list(self._recent)
+        if recent:
+            arrival, finish = recent[-1]
+            figures["latency (ms)"] = f"{1000 * (finish - arrival):.0f}"
+        if len(recent) > 1:
+            first, last = recent[0][1], recent[-1][1]
             # Once results stop, the time since the last one counts, so the rate falls.
-            span = max(last, time.monotonic() - (last - first) / len(recent)) - first
-            figures["rate (Hz)"] = f"{(len(recent) - 1) / span if span else 0:.2f}"
-            figures["latency (ms)"] = f"{1000 * (last - arrival):.0f}"
+            span = max(last, time.monotonic() - (last - first) / (len(recent) - 1)) - first
+            figures["rate (Hz)"] = f"{(len(recent) - 1) / span:.2f}"
         return figures

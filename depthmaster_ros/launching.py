@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
+from launch.action import Action
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.launch_context import LaunchContext
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from depthmaster_ros.parameters import DECLARED, describe
-from launch.action import Action
-from launch.launch_context import LaunchContext
 
 PACKAGE = "depthmaster_ros"
 VIEW_FRAME = "depthmaster_view"

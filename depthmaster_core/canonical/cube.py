@@ -32,9 +32,7 @@ class CubeCanonicalizer(Canonicalizer):
         return self._sampler(rectified)
 
     def restore(self, prediction: Prediction) -> Surface:
-        distance = np.sqrt(np.einsum("...i,...i", prediction.points, prediction.points))
-        distance[np.isinf(distance) | (distance == 0)] = np.nan
-        return Surface(self._camera, self._blend(distance), self._blend(prediction.finite))
+        return Surface(self._camera, self._blend(prediction.range), self._blend(prediction.finite))
 
     def points(self, surface: Surface) -> np.ndarray:
         return self._rays * surface.distance[..., None]

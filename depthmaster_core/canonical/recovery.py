@@ -25,7 +25,7 @@ def recover(
     u, v = np.meshgrid(((2 * columns + 1) / width - 1) * aspect, (2 * rows + 1) / height - 1)
     grid = np.ix_(rows, columns)
     samples = points[grid].astype(np.float64)
-    usable = (finite[grid] > 0.5) & (samples[..., 2] > 1e-6) & np.isfinite(samples).all(axis=-1)
+    usable = (finite[grid] > 0.5) & (samples[..., 2] > 1e-6)
     if usable.sum() < MIN_SAMPLES:
         return None
     target = np.concatenate([u[usable], v[usable]]) / math.hypot(aspect, 1)
@@ -38,7 +38,7 @@ def recover(
         return None
     focal = focal or assumed
     depth = points[..., 2] + shift if shifted else points[..., 2] * (focal / assumed)
-    depth[(depth <= 0) | np.isinf(depth)] = np.nan
+    depth[depth <= 0] = np.nan
     return depth, focal
 
 

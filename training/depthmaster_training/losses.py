@@ -53,7 +53,7 @@ def shape_loss(error: Tensor, valid: Tensor) -> Tensor:
 
 
 def slope_loss(error: Tensor, valid: Tensor) -> Tensor:
-    """How the log error changes between neighbours, at several spacings: flat floors, sharp edges."""
+    """How the log error changes between neighbours at several spacings, to keep floors flat."""
     total = error.new_zeros(())
     for _ in range(SLOPE_LEVELS):
         total = total + _mean(error.diff(dim=2).abs(), valid[:, :, 1:] & valid[:, :, :-1])

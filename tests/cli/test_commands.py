@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from depthmaster_cli.infer import output_stems
+from depthmaster_core import Equirect, Pinhole
+from depthmaster_core.files import read_image, write_image
+from depthmaster_core.scene import room
+
+QUICK = ("--model", "small", "--backend", "torch", "--device", "cpu")
+
+
+def depthmaster(*arguments):
+    command = [Path(sys.executable).with_name("depthmaster"), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def test_infer_writes_what_python_returns(small, tmp_path):
+    rgb, _ = room(roof=False).render(Equirect(512, 256))
+    write_image(tmp_path / "yard.v2.PNG", rgb)
+    done = depthmaster(
+        "infer",
+        tmp_path / "yard.v2.PNG",
+        *QUICK,
+        "--camera",
+        "equirect",
+        "--normals",
+        "--out",
+        tmp_path / "out",
+    )
+    assert done.returncode == 0
+    endings = {path.name.removeprefix("yard.v2.") for path in (tmp_path / "out").iterdir()}
+    assert endings == {"range.npy", "normals.npy", "ply", "sky.png", "preview.jpg"}
+    expected = small(rgb, Equirect(512, 256))
+    np.testing.assert_allclose(
+        np.load(tmp_path / "out/yard.v2.range.npy"), expected.range, rtol=1e-4
+    )
+    assert np.array_equal(read_image(tmp_path / "out/yard.v2.sky.png")[..., 0] == 255, expected.sky)
+
+
+def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path):
+    write_image(tmp_path / "good.jpg", room().render(Pinhole.centred(150, 160, 120))[0])
+    (tmp_path / "bad.jpg").write_text("not a picture")
+    for _ in range(2):  # the second time, the first results lie among the inputs
+        done = depthmaster("infer", tmp_path, *QUICK, "--out", tmp_path)
+        assert done.returncode == 1 and "1 of 2 images" in done.stderr
+        assert done.stderr.count("error:") == 1 and "bad.jpg: it is not an image" in done.stderr
+    assert np.load(tmp_path / "good.depth.npy").shape == (120, 160)
+
+
+def test_results_overwrite_neither_inputs_nor_each_other(tmp_path):
+    images = [tmp_path / name for name in ("a/x.jpg", "b/X.png", "y.jpg", "y.sky.png")]
+    assert [stem.name for stem in output_stems(images, tmp_path).values()] == [
+        "x",
+        "X-2",
+        "y-2",
+        "y.sky",
+    ]
+
+
+def test_a_missing_model_is_one_line(tmp_path):
+    write_image(tmp_path / "a.png", np.zeros((8, 8, 3), np.uint8))
+    done = depthmaster("infer", tmp_path, "--model", "nowhere.pt")
+    assert done.returncode == 1 and done.stderr.startswith("error: model nowhere.pt not found")
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_render_train_and_evaluate(tmp_path):
+    assert (
+        depthmaster("dataset", "render", tmp_path / "set", "--count", 2, "--width", 128).returncode
+        == 0
+    )
+    source = f"[{{path: {tmp_path / 'set'}}}]"
+    (tmp_path / "recipe.yaml").write_text(
+        f"out: {tmp_path}\ndata: {{photos: {source}, panoramas: {source}, photos_per_step: 1}}"
+    )
+    misspelt = depthmaster("train", tmp_path / "recipe.yaml", "stpes=2")
+    assert misspelt.returncode == 1 and "stpes" in misspelt.stderr
+    assert (
+        depthmaster("train", tmp_path / "recipe.yaml", "steps=2", "precision=32-true").returncode
+        == 0
+    )
+    model = "--model", tmp_path / "model.safetensors", "--backend", "torch", "--tokens", 16
+    assert (
+        depthmaster(
+            "evaluate", tmp_path / "set", *model, "--json", tmp_path / "scores.json"
+        ).returncode
+        == 0
+    )
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert 0 < scores["depth_scale_invariant"]["rel"] < scores["depth_metric"]["rel"]
+
+
+@pytest.mark.parametrize(
+    ("modules", "forbidden"),
+    [
+        (
+            "depthmaster_core.estimator",
+            ("rclpy", "depthmaster_training", "depthmaster_ros", "lightning"),
+        ),
+        ("depthmaster_cli.main", ("rclpy", "depthmaster_training", "torch")),
+    ],
+)
+def test_layers_import_only_what_they_need(modules, forbidden):
+    code = f"import sys, {modules}; print(*sys.modules)"
+    assert not set(subprocess.check_output([sys.executable, "-c", code], text=True).split()) & set(
+        forbidden
+    )

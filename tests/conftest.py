@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from depthmaster_core import DepthEstimator
+from depthmaster_ros.loopback import loopback_environment
+from recipe import recipe_checkpoint
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """Engines and logs stay out of the user's home, and DDS on loopback, in child processes too."""
+    os.environ["DEPTHMASTER_CACHE"] = str(tmp_path_factory.mktemp("engines"))
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("logs"))
+    os.environ.update(loopback_environment())
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The path of a tiny checkpoint in the authors' format."""
+    path = tmp_path_factory.mktemp("models") / "tiny.pt"
+    torch.save(recipe_checkpoint("tiny"), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def small():
+    return DepthEstimator("small", backend="torch", device="cpu", normals=True)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("DEPTHMASTER_DATA", Path(__file__).parents[2] / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("no real data; set DEPTHMASTER_DATA to a folder with rgbd/ and photos360/")
+    return folder

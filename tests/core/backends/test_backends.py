@@ -1,0 +1,134 @@
+import logging
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from depthmaster_core import DepthEstimator, DepthMasterError, Equirect, Pinhole
+from depthmaster_core.backends import selection
+from depthmaster_core.backends.cache import cached_engine
+from depthmaster_core.backends.selection import select_backend
+from depthmaster_core.model.loading import load_model
+from depthmaster_core.scene import room
+from depthmaster_core.views import Layout
+from recipe import REFERENCE, recipe_checkpoint
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+@pytest.mark.parametrize(
+    ("backend", "device"),
+    [("openvino", "cpu"), ("torch", "cpu"), pytest.param("torch", "cuda", marks=needs_cuda)],
+)
+@pytest.mark.parametrize(
+    ("preset", "kind", "layout"),
+    [("tiny", "view", Layout(1, 3, 5)), ("tiny_alt", "cube", Layout(6, 3, 3))],
+)
+def test_engines_match_the_authors(backend, device, preset, kind, layout, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    torch.save(recipe_checkpoint(preset), tmp_path / "model.pt")
+    engine = select_backend(backend, device, "fp32").engine(
+        load_model(tmp_path / "model.pt"), layout, True
+    )
+    reference = {
+        name[5:]: a
+        for name, a in np.load(REFERENCE / f"{preset}.npz").items()
+        if name.startswith(kind)
+    }
+    prediction = engine(reference["rgb"])
+    engine(np.zeros_like(reference["rgb"]))  # must not write over the first answer
+    np.testing.assert_allclose(
+        prediction.points, reference["points"] * reference["metric_scale"], atol=2e-5
+    )
+    np.testing.assert_allclose(prediction.finite, reference["mask"], atol=2e-5)
+    if kind == "view":
+        np.testing.assert_allclose(prediction.normals, reference["normal"], atol=1e-3)
+    else:
+        assert prediction.normals is None
+
+
+@pytest.mark.parametrize("camera", [Equirect(1024, 512), Pinhole.centred(500, 640, 480)])
+def test_the_default_path_agrees_with_fp32_pytorch(small, camera):
+    rgb, _ = room().render(camera)
+    difference = np.abs(DepthEstimator("small")(rgb, camera).range / small(rgb, camera).range - 1)
+    assert np.median(difference) < 0.01
+
+
+def test_auto_prefers_openvino_on_a_cpu_and_says_so(tiny, caplog, monkeypatch):
+    caplog.set_level(logging.INFO)
+    assert DepthEstimator(tiny, device="cpu").backend.name == "openvino"
+    assert "with openvino on cpu" in caplog.text
+    monkeypatch.setattr(selection, "find_spec", lambda name: None)
+    assert str(select_backend("auto", "cpu", "auto")) == "torch on cpu in fp32"
+    with pytest.raises(DepthMasterError, match="pip install openvino"):
+        select_backend("openvino", "auto", "auto")
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        (("onnx", "auto", "auto"), "backend onnx"),
+        (("auto", "gpu", "auto"), "device gpu"),
+        (("auto", "cuda:99", "auto"), "CUDA devices"),
+        (("auto", "auto", "int4"), "precision int4"),
+        (("openvino", "cuda", "auto"), "runs on the cpu"),
+    ],
+)
+def test_impossible_choices_are_refused(choice, message):
+    with pytest.raises(DepthMasterError, match=message):
+        select_backend(*choice)
+
+
+def test_openvino_rebuilds_a_damaged_engine_and_sends_nothing(tiny, tmp_path):
+    """The child ends before any use of Python's sockets or of the telemetry package."""
+    code = f"""
+import logging, os, sys, numpy
+def forbid(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (
+        event == "exec" and "openvino_telemetry" in getattr(arguments[0], "co_filename", "")
+    ):
+        print(event, arguments, file=sys.stderr)
+        os._exit(9)
+sys.addaudithook(forbid)
+logging.basicConfig(level=logging.INFO)
+from depthmaster_core import DepthEstimator, Equirect
+estimator = DepthEstimator({str(tiny)!r}, "openvino", tokens=4)
+print(estimator(numpy.zeros((16, 32, 3), "u1"), Equirect(32, 16)).unmasked_distance().sum())
+"""
+
+    def run():
+        environment = os.environ | {"DEPTHMASTER_CACHE": str(tmp_path)}
+        done = subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout, "building the engine" in done.stderr
+
+    answer, built = run()
+    assert built and run() == (answer, False)
+    (engine,) = tmp_path.glob("*/engine")
+    os.truncate(engine, engine.stat().st_size // 2)
+    assert run() == (answer, True)
+
+
+def test_the_cache_builds_once_per_key_and_keeps_no_scraps(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPTHMASTER_CACHE", str(tmp_path))
+    builds = []
+
+    def build(path):
+        builds.append(path)
+        path.with_suffix(".onnx").write_text("scratch")
+        path.write_text(str(len(builds)))
+
+    assert [cached_engine("test", key, build, lambda path: path.read_text()) for key in "aba"] == [
+        "1",
+        "2",
+        "1",
+    ]
+    assert not list(tmp_path.rglob("*.onnx"))
+    monkeypatch.setenv("DEPTHMASTER_CACHE", os.devnull)
+    with pytest.raises(DepthMasterError, match="set DEPTHMASTER_CACHE"):
+        cached_engine("test", "a", build, print)

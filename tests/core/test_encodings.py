@@ -1,0 +1,67 @@
+import cv2
+import numpy as np
+import pytest
+
+from depthmaster_core import DepthMasterError
+from depthmaster_core.encodings import decode_compressed, decode_raw
+
+ORANGE = {"r": 200, "g": 120, "b": 40, "a": 255}
+RGB = np.full((6, 8, 3), (200, 120, 40), np.uint8)
+
+
+def decoded(pixels, encoding, padding=0, big_endian=False):
+    rows = np.pad(pixels.reshape(len(pixels), -1).view(np.uint8), ((0, 0), (0, padding)))
+    return decode_raw(memoryview(rows.tobytes()), encoding, 8, 6, rows.shape[1], big_endian)
+
+
+@pytest.mark.parametrize(
+    "order", ["rgb", "bgr", "rgba", "bgra", "bayer_rggb", "bayer_bggr", "bayer_gbrg", "bayer_grbg"]
+)
+@pytest.mark.parametrize("kind", ["u1", "<u2", ">u2"])
+@pytest.mark.parametrize("padding", [0, 3])
+def test_colour_comes_out_as_rgb(order, kind, padding):
+    values = np.array([ORANGE[channel] for channel in order.removeprefix("bayer_")])
+    pixels = (
+        np.tile(values.reshape(2, 2), (3, 4)) if "bayer" in order else np.tile(values, (6, 8, 1))
+    )
+    bits = 8 * np.dtype(kind).itemsize
+    pixels = (pixels << (bits - 8)).astype(kind)
+    assert np.array_equal(decoded(pixels, f"{order}{bits}", padding, kind == ">u2"), RGB)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "order"),
+    [("yuv422", "uyvy"), ("uyvy", "uyvy"), ("yuv422_yuy2", "yuyv"), ("yuyv", "yuyv")],
+)
+def test_packed_yuv(encoding, order):
+    pixels = np.tile(np.uint8([{"y": 132, "u": 81, "v": 169}[c] for c in order]), (6, 4))
+    np.testing.assert_allclose(decoded(pixels, encoding).astype(int), RGB, atol=2)
+
+
+def test_grey():
+    assert np.array_equal(decoded(RGB[..., 0].copy(), "mono8"), np.full_like(RGB, 200))
+
+
+@pytest.mark.parametrize(
+    ("format", "given"),
+    [
+        ("jpg", RGB[..., ::-1]),
+        ("rgb8; png compressed bgr8", RGB[..., ::-1]),
+        ("rgb8; png compressed rgb8", RGB),
+    ],
+)
+def test_compressed(format, given):
+    data = cv2.imencode(".jpg" if format == "jpg" else ".png", given)[1]
+    np.testing.assert_allclose(decode_compressed(data.data, format).astype(int), RGB, atol=2)
+
+
+def test_bad_frames_name_their_fault():
+    with pytest.raises(DepthMasterError, match="'32FC1' is not supported"):
+        decoded(RGB, "32FC1")
+    with pytest.raises(DepthMasterError, match="inconsistent"):
+        decoded(RGB[:5], "rgb8")
+    with pytest.raises(DepthMasterError, match="decoded image topic"):
+        decode_compressed(memoryview(b"\0\0\1"), "h264")
+    jpeg = cv2.imencode(".jpg", np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))[1]
+    with pytest.raises(DepthMasterError, match="truncated"):
+        decode_compressed(jpeg[: len(jpeg) // 2].data, "jpeg")

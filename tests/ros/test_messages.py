@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sensor_msgs.msg import CameraInfo, RegionOfInterest
+
+from bench import header, pixels
+from depthmaster_core import Pinhole
+from depthmaster_core.cameras.setting import CameraSetting
+from depthmaster_core.products.cloud import POINT
+from depthmaster_ros.messages import camera_info_message, cloud_message, depth_message, to_camera
+
+CAMERA = Pinhole(500, 490, 320, 240, 640, 480)
+DEPTH = np.float32([[1.2346, np.inf], [np.nan, 70]])
+
+
+def test_millimetres_are_zero_where_they_cannot_be_told():
+    assert pixels(depth_message(header(1), DEPTH, "16UC1"), np.uint16).tolist() == [
+        [1235, 0],
+        [0, 0],
+    ]
+
+
+def test_camera_info_raw_rectified_and_empty():
+    info = camera_info_message(header(1), CAMERA)
+    assert to_camera(info, rectified=False) == CAMERA
+    info.d, info.p[0] = [-0.2, 0.0, 0.0, 0.0, 0.0], 450
+    assert to_camera(info, rectified=False).lens.coefficients[0] == -0.2
+    assert to_camera(info, rectified=True) == Pinhole(450, 490, 320, 240, 640, 480)
+    assert to_camera(CameraInfo(), rectified=False) is None
+
+
+def test_a_binned_region_of_interest():
+    info = camera_info_message(header(1), CAMERA)
+    info.roi = RegionOfInterest(x_offset=100, y_offset=40, width=400, height=400)
+    camera = CameraSetting("pinhole").camera(200, 200, to_camera(info, rectified=False))
+    assert camera == Pinhole(250, 245, 109.75, 99.75, 200, 200)
+
+
+def test_an_empty_cloud_is_a_valid_message():
+    message = cloud_message(header(1), np.zeros(0, POINT))
+    assert (message.width, message.point_step, len(message.data)) == (0, 16, 0)
+
+
+def test_sensor_msgs_py_reads_the_cloud():
+    point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2")
+    cloud = np.array([(1, 2, 3, 0x33, 0x22, 0x11, 0)], POINT)
+    points = point_cloud2.read_points(cloud_message(header(1), cloud))
+    assert (
+        points[["x", "y", "z"]].tolist() == [(1, 2, 3)]
+        and points["rgb"].view(np.uint32) == 0x112233
+    )
+
+
+def test_cv_bridge_reads_the_depth():
+    bridge = pytest.importorskip("cv_bridge", exc_type=ImportError).CvBridge()
+    np.testing.assert_array_equal(
+        bridge.imgmsg_to_cv2(depth_message(header(1), DEPTH, "32FC1")), DEPTH
+    )

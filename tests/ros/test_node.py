@@ -1,0 +1,180 @@
+"""The installed node in its own process, over real DDS."""
+
+import signal
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+
+from bench import BEST_EFFORT, RELIABLE, header, pixels
+from depthmaster_core import Equirect, Pinhole, RadialTangential
+from depthmaster_core.scene import room
+from depthmaster_ros.messages import camera_info_message, image_message
+
+QUICK = {"backend": "torch", "tokens": 36}
+PANORAMA, _ = room().render(Equirect(128, 64))
+
+
+def frame(seconds, encoding="rgb8"):
+    return image_message(header(seconds), PANORAMA, encoding)
+
+
+def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
+    camera = Equirect(2048, 1024)
+    rgb = cv2.resize(room(roof=False).render(Equirect(1024, 512))[0], (2048, 1024))
+    bench.start("pano")
+    images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.listen(Image, "range/image", "sky_mask")
+    bench.listen(PointCloud2, "points")
+    sent = image_message(header(7), rgb, "rgb8")
+    distance, sky, cloud = bench.answer(images, sent, "range/image", "sky_mask", "points")
+
+    assert (distance.encoding, sky.encoding) == ("32FC1", "mono8")
+    distance, expected = pixels(distance, np.float32), small(rgb, camera)
+    assert np.array_equal(pixels(sky, np.uint8) == 255, np.isposinf(distance))
+    assert np.isposinf(distance[:100]).all() and np.isfinite(distance[512:]).all()
+    assert np.median(np.abs(distance[512:] / expected.range[512:] - 1)) < 0.01
+
+    assert [(f.name, f.offset) for f in cloud.fields] == [("x", 0), ("y", 4), ("z", 8), ("rgb", 12)]
+    assert (
+        250_000 < cloud.width <= 550_000 and len(cloud.data) == cloud.row_step == 16 * cloud.width
+    )
+    points = np.frombuffer(cloud.data, np.float32).reshape(-1, 4)[:, :3]
+    u, v = np.rint(camera.project(points)).astype(int).T
+    np.testing.assert_allclose(np.linalg.norm(points, axis=1), distance[v, u], rtol=1e-4)
+    assert np.array_equal(
+        np.frombuffer(cloud.data, np.uint8).reshape(-1, 16)[:, 14:11:-1], rgb[v, u]
+    )
+
+    sent.header = header(8)
+    bench.answer(images, sent, "range/image")
+    status = bench.status("publishing", lambda: images.publish(sent))
+    assert (
+        status.level == DiagnosticStatus.OK
+        and float({v.key: v.value for v in status.values}["rate (Hz)"]) > 0
+    )
+    assert bench.interrupt() == 0 and "Traceback" not in bench.log
+
+
+def test_a_compressed_best_effort_camera_is_rectified(bench, small):
+    camera = Pinhole(280, 280, 161, 118, 320, 240, RadialTangential((-0.2, 0.05, 0, 0, 0)))
+    rgb, _ = room().render(camera)
+    bench.start("pinhole", "image:=front/image_raw", backend="torch", device="cpu", normals=True)
+    info = camera_info_message(header(1), camera)
+    info.d = list(camera.lens.coefficients)
+    infos = bench.node.create_publisher(CameraInfo, "front/camera_info", BEST_EFFORT)
+    bench.node.create_timer(0.1, lambda: infos.publish(info))
+    images = bench.node.create_publisher(CompressedImage, "front/image_raw/compressed", BEST_EFFORT)
+    topics = "depth/image", "color/image", "normals", "preview"
+    bench.listen(Image, *topics)
+    bench.listen(CameraInfo, "depth/camera_info")
+    sent = CompressedImage(
+        header=header(2), format="png", data=cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()
+    )
+    depth, color, normals, preview, out = bench.answer(images, sent, *topics, "depth/camera_info")
+
+    expected = small(rgb, camera)
+    np.testing.assert_allclose(pixels(depth, np.float32), expected.depth, rtol=1e-4)
+    np.testing.assert_allclose(pixels(normals, np.float32), expected.normals, atol=0.01)
+    assert np.array_equal(pixels(color, np.uint8), expected.color) and preview.encoding == "rgb8"
+    assert out == camera_info_message(header(2), replace(camera, lens=None))
+
+
+def test_without_camera_info_the_focal_length_is_estimated(bench):
+    bench.start("pinhole", **QUICK)
+    images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.listen(CameraInfo, "depth/camera_info")
+    (info,) = bench.answer(images, frame(1), "depth/camera_info")
+    assert info.k[0] == info.k[4] > 0 and (info.k[2], info.k[5]) == (63.5, 31.5)
+    assert "the focal length is estimated" in bench.log
+
+
+def test_bad_frames_are_reported_once_and_the_node_goes_on(bench):
+    bench.start("pano", **QUICK)
+    bench.status("nothing publishes Image")
+    images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.status("idle", lambda: images.publish(frame(1)))
+    bench.listen(Image, "range/image")
+    cut = frame(3)
+    cut.data = cut.data[:100]
+    for bad, reason in [
+        (frame(2, "64FC4"), "'64FC4' is not supported"),
+        (cut, "inconsistent"),
+        (image_message(header(4), PANORAMA[:50], "rgb8"), "is 2:1"),
+    ]:
+        assert (
+            bench.status(reason, lambda bad=bad: images.publish(bad)).level
+            == DiagnosticStatus.ERROR
+        )
+        assert bench.log.count(reason) == 1
+    bench.answer(images, frame(5), "range/image")
+    assert {m.header.stamp.sec for m in bench.heard["range/image"]} == {5}
+
+    bench.node.destroy_publisher(images)  # The driver restarts with another QoS.
+    bench.answer(bench.node.create_publisher(Image, "image", BEST_EFFORT), frame(6), "range/image")
+
+
+def test_a_flood_is_dropped_for_the_newest_frame(bench):
+    bench.start("pano", backend="torch", device="cpu")
+    images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.listen(Image, "range/image")
+    bench.answer(images, frame(0), "range/image")
+    for seconds in range(1, 51):
+        images.publish(frame(seconds))
+    bench.until(lambda: bench.heard["range/image"][-1].header.stamp.sec == 50)
+    assert len({m.header.stamp.sec for m in bench.heard["range/image"]}) < 10
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_the_node_answers_and_stops_in_the_middle_of_a_long_frame(bench, number):
+    bench.start("pano", backend="torch", device="cpu", tokens=6000)
+    images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.listen(Image, "range/image")
+    bench.status("still working", lambda: images.publish(frame(1)))
+    assert bench.interrupt(number) == 0 and "Traceback" not in bench.log
+
+
+def test_lifecycle_and_parameter_changes(bench):
+    def change(transition):
+        return bench.call(ChangeState, "change_state", transition=Transition(id=transition)).success
+
+    def set_parameter(name, value):
+        return bench.call(
+            SetParameters,
+            "set_parameters",
+            parameters=[Parameter(name, value=value).to_parameter_msg()],
+        ).results[0]
+
+    bench.start("pano", autostart=False, model="nowhere.pt", **QUICK)
+    assert not change(Transition.TRANSITION_CONFIGURE)
+    assert set_parameter("model", "small").successful
+    assert change(Transition.TRANSITION_CONFIGURE) and change(Transition.TRANSITION_ACTIVATE)
+    assert "clean up the node" in set_parameter("tokens", 49).reason
+    assert set_parameter("max_points", 100).successful
+    images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.listen(PointCloud2, "points")
+    assert bench.answer(images, frame(1), "points")[0].width <= 100
+
+    assert change(Transition.TRANSITION_DEACTIVATE)
+    bench.status("inactive", lambda: images.publish(frame(2)))
+    for transition in ("CLEANUP", "CONFIGURE", "ACTIVATE"):
+        assert change(getattr(Transition, f"TRANSITION_{transition}"))
+    bench.answer(images, frame(3), "points")
+    assert {m.header.stamp.sec for m in bench.heard["points"]} == {1, 3}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [({"model": "nowhere.pt"}, "model nowhere.pt not found"), ({"tokens": -1}, "tokens is -1")],
+)
+def test_a_bad_start_is_one_message(bench, parameters, message):
+    bench.start("pano", **parameters)
+    assert bench.process.wait(60) == 1
+    assert message in bench.log and len(bench.log.splitlines()) == 1
