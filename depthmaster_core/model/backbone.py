@@ -103,7 +103,7 @@ class Backbone(nn.Module):
         x = self.patch_embed(image.permute(0, 3, 1, 2)).flatten(2).transpose(1, 2)
         x = torch.cat([self.cls_token.expand(len(x), -1, -1), x], dim=1) + tables.positions
 
-        taps = []
+        taps = {}
         for index, block in enumerate(self.blocks):
             if index == self.config.alt_start:
                 x = self.conditioning(x, tables.condition.repeat(batch, 1, 1))
@@ -115,8 +115,8 @@ class Backbone(nn.Module):
             else:
                 x = block(x.reshape(batch, -1, x.shape[-1]), tables.across_views).reshape(x.shape)
             if index in self.config.taps:
-                taps.append(torch.cat([before, x], dim=-1))
-        return taps
+                taps[index] = torch.cat([before, x], dim=-1)
+        return [taps[index] for index in self.config.taps]
 
     def _positions(self, layout: Layout) -> Tensor:
         sides = layout.rows, layout.columns

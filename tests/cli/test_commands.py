@@ -82,10 +82,7 @@ def test_render_train_and_evaluate(tmp_path):
     )
     misspelt = depthmaster("train", tmp_path / "recipe.yaml", "stpes=2")
     assert misspelt.returncode == 1 and "stpes" in misspelt.stderr
-    assert (
-        depthmaster("train", tmp_path / "recipe.yaml", "steps=2", "precision=32-true").returncode
-        == 0
-    )
+    assert depthmaster("train", tmp_path / "recipe.yaml", "steps=2", "bf16=false").returncode == 0
     model = "--model", tmp_path / "model.safetensors", "--backend", "torch", "--tokens", 16
     assert (
         depthmaster(

@@ -106,11 +106,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
     def run(name):
         return load_file(
-            train(
-                TrainConfig(
-                    tmp_path / name, steps=4, checkpoint_every=2, precision="32-true", data=data
-                )
-            )
+            train(TrainConfig(tmp_path / name, steps=4, checkpoint_every=2, bf16=False, data=data))
         )
 
     whole, seen, draw = run("whole"), [], Batches.__getitem__

@@ -21,11 +21,9 @@ class Source:
 class Data:
     photos: list[Source] = field(default_factory=list)  # a panorama here gives perspective crops
     panoramas: list[Source] = field(default_factory=list)
-    photos_per_step: int = 4
+    photos_per_step: int = 6
     panoramas_per_step: int = 1
-    first_tokens: int = (
-        144  # views grow from this size to the model's own, since small ones are cheap
-    )
+    first_tokens: int = 196  # views start this small, which is cheap, and grow to the model's size
 
 
 @dataclass
@@ -45,11 +43,12 @@ class TrainConfig:
     frozen_blocks: int = 4
     rank: int = 32  # of the change to each linear layer in the other blocks
     steps: int = MISSING
-    warmup: int = 100
+    warmup: int = 50
     head_rate: float = 1e-3
-    backbone_rate: float = 4e-4
+    backbone_rate: float = 1.1e-4
+    output_rate: float = 4e-4
     weight_decay: float = 0.01
-    precision: str = "bf16-mixed"
+    bf16: bool = True  # turn off on a processor that lacks it
     checkpoint_every: int = 200
     seed: int = 0
     data: Data = field(default_factory=Data)
