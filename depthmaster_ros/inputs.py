@@ -28,7 +28,7 @@ class Inputs:
         self._node, self._parameters, self._on_frame = node, parameters, on_frame
         image = node.resolve_topic_name("image")
         base = image.removesuffix("/compressed")
-        folder, _, name = base.rpartition("/")
+        folder = base.rpartition("/")[0]
         compressed = self._resolve("image/compressed", f"{base}/compressed")
         choices = {"raw": [(base, Image)], "compressed": [(compressed, CompressedImage)]}
         choices["auto"] = (
@@ -37,10 +37,6 @@ class Inputs:
         self._choices = choices[parameters.transport]
         self._info_topic = (
             self._resolve("camera_info", f"{folder}/camera_info") if needs_info else None
-        )
-        named_rectified = bool({"rect", "rectified"} & set(name.split("_")))
-        self.rectified = parameters.image_state == "rectified" or (
-            parameters.image_state == "auto" and named_rectified
         )
 
         self.info: CameraInfo | None = None
@@ -75,6 +71,8 @@ class Inputs:
             )
         elif self._parameters.input_qos == "reliable" and reliability != ReliabilityPolicy.RELIABLE:
             self.silence = f"{topic} is best effort, but input_qos is reliable; set it to auto"
+        elif reliability != ReliabilityPolicy.RELIABLE:
+            self.silence += "; its publisher is best effort, which can lose every large frame"
         if self._parameters.input_qos != "auto":
             reliability = ReliabilityPolicy[self._parameters.input_qos.upper()]
         self._subscribe(
@@ -116,6 +114,14 @@ class Inputs:
         )
         if not advertised or time.monotonic() > self._first_frame + INFO_PATIENCE:
             self._on_frame(frame)
+
+
+def is_rectified(node: Node, parameters: Parameters) -> bool:
+    """Whether the image has lost its distortion. By convention such a topic is `image_rect...`."""
+    if parameters.image_state != "auto":
+        return parameters.image_state == "rectified"
+    name = node.resolve_topic_name("image").removesuffix("/compressed").rpartition("/")[2]
+    return bool({"rect", "rectified"} & set(name.split("_")))
 
 
 def _reliability(offers: list[QoSProfile]) -> ReliabilityPolicy:

@@ -6,7 +6,7 @@ import numpy as np
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
-from depthmaster_core.cameras.calibration import calibrated_camera
+from depthmaster_core.cameras.calibration import Calibration
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.encodings import decode_compressed, decode_raw
 
@@ -29,11 +29,10 @@ def to_camera(info: CameraInfo, rectified: bool) -> Pinhole | None:
     """None if the driver says that it is uncalibrated. Binning is left to the image's size."""
     if info.k[0] == 0:
         return None
-    if rectified:
-        k = np.reshape(info.p, (3, 4))[:, :3].ravel() if info.p[0] else info.k
-        camera = calibrated_camera(info.width, info.height, list(k), "", ())
-    else:
-        camera = calibrated_camera(info.width, info.height, info.k, info.distortion_model, info.d)
+    calibration = Calibration(
+        info.width, info.height, info.k, info.distortion_model, info.d, info.p
+    )
+    camera = calibration.camera(rectified)
     roi = info.roi
     if roi.width and roi.height:
         cx, cy = camera.cx - roi.x_offset, camera.cy - roi.y_offset

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 import depthmaster_core
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_ros.inputs import WALL_CLOCK
+from depthmaster_ros.inputs import WALL_CLOCK, is_rectified
 from depthmaster_ros.outputs import Outputs
 from depthmaster_ros.parameters import declare_parameters
 from depthmaster_ros.pipeline import Pipeline
@@ -35,7 +35,7 @@ class DepthNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         p = self.parameters
         try:
-            setting = CameraSetting(p.camera)
+            setting = CameraSetting(p.camera, is_rectified(self, p))
             estimator = depthmaster_core.DepthEstimator(
                 p.model, p.backend, p.device, p.precision, p.tokens or None, p.normals
             )

@@ -33,7 +33,7 @@ class Parameters:
     normals: bool = _parameter(False, "Whether to offer `~/normals`")
     camera: str = _parameter("pinhole", "`pinhole`, `equirect`, or the path of a calibration file")
     image_state: str = _parameter(
-        "auto", "Whether the image still has CameraInfo's distortion", ("auto", "raw", "rectified")
+        "auto", "Whether the image still has its lens's distortion", ("auto", "raw", "rectified")
     )
     transport: str = _parameter("auto", "Which image topic to read", ("auto", "raw", "compressed"))
     input_qos: str = _parameter(

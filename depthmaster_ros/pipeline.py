@@ -74,7 +74,7 @@ class Pipeline:
 
     def _answer(self, frame: Frame) -> None:
         rgb = to_rgb(frame.message)
-        reported = to_camera(frame.info, self._inputs.rectified) if frame.info else None
+        reported = to_camera(frame.info, self._setting.rectified) if frame.info else None
         camera = self._setting.camera(rgb.shape[1], rgb.shape[0], reported)
         calibration = "known" if camera else "none; the focal length is estimated"
         if calibration != self.health.calibration:

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import rclpy
@@ -36,3 +38,13 @@ def run_process(body: Callable[[], int]) -> NoReturn:
     sys.stdout.flush()
     # An inference or engine build cannot be interrupted, and would abort a finalizing interpreter.
     os._exit(status)
+
+
+@contextmanager
+def started(module: str, *arguments: str) -> Iterator[subprocess.Popen]:
+    """A module running as a child process, until the block ends."""
+    with subprocess.Popen([sys.executable, "-m", module, *arguments]) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)

@@ -1,13 +1,10 @@
 """Runs the simulated camera and the real node, and reports what arrives on the topics."""
 
 import os
-import signal
 import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +19,7 @@ from depthmaster_core.products.cloud import POINT, write_ply
 from depthmaster_ros.demo.picture import demo_picture
 from depthmaster_ros.loopback import loopback_environment
 from depthmaster_ros.messages import to_rgb
-from depthmaster_ros.process import run_process
+from depthmaster_ros.process import run_process, started
 
 OUT = Path("out/demo")
 FRAMES = 20
@@ -34,15 +31,6 @@ TOPICS = {
     "depthmaster/preview": Image,
     "depthmaster/points": PointCloud2,
 }
-
-
-@contextmanager
-def started(module: str, *arguments: str) -> Iterator[subprocess.Popen]:
-    with subprocess.Popen([sys.executable, "-m", module, *arguments]) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
 
 
 def complete_frames(processes: list[subprocess.Popen]) -> Iterator[dict[str, Any]]:

@@ -11,6 +11,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from bench import BEST_EFFORT, RELIABLE, header, pixels
@@ -85,6 +86,19 @@ def test_a_compressed_best_effort_camera_is_rectified(bench, small):
     np.testing.assert_allclose(pixels(normals, np.float32), expected.normals, atol=0.01)
     assert np.array_equal(pixels(color, np.uint8), expected.color) and preview.encoding == "rgb8"
     assert out == camera_info_message(header(2), replace(camera, lens=None))
+
+
+def test_a_rectified_topic_uses_p_from_a_latched_camera_info(bench):
+    info = camera_info_message(header(1), Pinhole.centred(100, 128, 64))
+    info.d, info.p[0] = [-0.2, 0.0, 0.0, 0.0, 0.0], 90
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    bench.node.create_publisher(CameraInfo, "camera_info", latched).publish(info)
+    bench.start("pinhole", "image:=image_rect_color", **QUICK)
+    images = bench.node.create_publisher(Image, "image_rect_color", RELIABLE)
+    bench.listen(CameraInfo, "color/camera_info")
+    bench.listen(Image, "color/image")
+    out, color = bench.answer(images, frame(2), "color/camera_info", "color/image")
+    assert out.k[0] == 90 and np.array_equal(pixels(color, np.uint8), PANORAMA)
 
 
 def test_without_camera_info_the_focal_length_is_estimated(bench):

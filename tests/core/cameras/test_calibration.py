@@ -37,6 +37,12 @@ def test_every_spelling_gives_the_same_camera(saved, change, encoding):
     assert load_camera(saved(FILE.replace(*change), encoding)) == CAMERA
 
 
+def test_a_rectified_image_has_the_projection_matrix_and_no_lens(saved):
+    text = FILE + "projection_matrix: {data: [450, 0, 300, 0, 0, 440, 240, 0, 0, 0, 1, 0]}"
+    assert load_camera(saved(text), rectified=True) == Pinhole(450, 440, 300, 240, 640, 480)
+    assert load_camera(saved(FILE), rectified=True) == CAMERA.rectified()
+
+
 def test_an_equidistant_lens_is_kept_when_its_coefficients_are_zero(saved):
     text = FILE.replace("plumb_bob", "equidistant").replace("-0.2, 0.05, 0.001", "0, 0")
     assert load_camera(saved(text)).lens == Equidistant((0, 0, 0, 0))

@@ -1,0 +1,122 @@
+"""Times one frame through Python, the command line and ROS topics, and prints a Markdown table.
+
+python benchmarks/interfaces.py [MODEL]
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rclpy
+from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import Header
+
+from depthmaster_core import DepthEstimator, Equirect, Pinhole
+from depthmaster_core.files import write_image
+from depthmaster_core.products.cloud import point_cloud
+from depthmaster_core.scene import room
+from depthmaster_ros.loopback import loopback_environment
+from depthmaster_ros.messages import image_message
+from depthmaster_ros.process import run_process, started
+
+MODEL = sys.argv[1] if len(sys.argv) > 1 else "small"
+CASES = [
+    ("pinhole", 640, 480),
+    ("pinhole", 3840, 2160),
+    ("equirect", 2048, 1024),
+    ("equirect", 5760, 2880),
+]
+REPEATS = 11
+
+
+def median_ms(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def through_python(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> tuple[float, float]:
+    camera = Equirect(rgb.shape[1], rgb.shape[0]) if kind == "equirect" else None
+    return (
+        median_ms(lambda: estimator(rgb, camera).distance),
+        median_ms(lambda: point_cloud(estimator(rgb, camera), max_points=550_000)),
+    )
+
+
+def through_command(rgb: np.ndarray, kind: str) -> tuple[float, float]:
+    """A whole run on one JPEG, and the cost of each further one."""
+    with tempfile.TemporaryDirectory() as folder:
+        images = [Path(folder, f"{index}.jpg") for index in range(REPEATS)]
+        for path in images:
+            write_image(path, rgb)
+        times = []
+        for inputs in (images[:1], images[:1], images):  # the first run warms the disk cache
+            options = ["--model", MODEL, "--camera", kind, "--out", f"{folder}/out"]
+            start = time.perf_counter()
+            subprocess.run(
+                ["depthmaster", "infer", *inputs, *options], check=True, capture_output=True
+            )
+            times.append(1000 * (time.perf_counter() - start))
+    return times[1], (times[2] - times[1]) / (REPEATS - 1)
+
+
+def through_topics(rgb: np.ndarray, kind: str) -> float:
+    """From publishing a frame to holding both its depth or range and its cloud."""
+    node, heard = rclpy.create_node("benchmark"), []
+    images = node.create_publisher(Image, "image", 1)
+    topic = "depthmaster/range/image" if kind == "equirect" else "depthmaster/depth/image"
+    for message, name in ((Image, topic), (PointCloud2, "depthmaster/points")):
+        node.create_subscription(message, name, lambda m: heard.append(m.header), 1)
+    frame = image_message(Header(), rgb, "rgb8")
+
+    def round_trip(patience: float = 600) -> bool:
+        frame.header.stamp = node.get_clock().now().to_msg()
+        images.publish(frame)
+        deadline = time.monotonic() + patience
+        while heard.count(frame.header) < 2 and time.monotonic() < deadline:
+            rclpy.spin_once(node, timeout_sec=0.1)
+        return heard.count(frame.header) == 2
+
+    with started(
+        "depthmaster_ros", "--ros-args", "-p", f"model:={MODEL}", "-p", f"camera:={kind}"
+    ) as child:
+        patience = 1.0
+        while not round_trip(patience) and child.poll() is None:
+            patience *= 2
+        latency = median_ms(round_trip)
+    node.destroy_node()
+    return latency
+
+
+def benchmark() -> int:
+    estimator = DepthEstimator(MODEL)
+    print(f"{estimator}; milliseconds\n")
+    print("| Input | Python | with cloud | Command, one image | each further | ROS topics |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for kind, width, height in CASES:
+        camera = Equirect(1024, 512) if kind == "equirect" else Pinhole.centred(500, 640, 480)
+        rgb = cv2.resize(room().render(camera)[0], (width, height))
+        times = (
+            *through_python(estimator, rgb, kind),
+            *through_command(rgb, kind),
+            through_topics(rgb, kind),
+        )
+        print(
+            f"| {width}×{height} {kind} |", " | ".join(f"{t:.0f}" for t in times), "|", flush=True
+        )
+    return 0
+
+
+if __name__ == "__main__":
+    os.environ.update(loopback_environment())
+    run_process(benchmark)
