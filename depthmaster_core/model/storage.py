@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from depthmaster_core.errors import DepthMasterError
@@ -30,7 +30,8 @@ def write_model(
     header = {"version": FORMAT_VERSION, "config": asdict(config), "base": base}
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic(path) as scratch:
-        save_file(stored, scratch, metadata={"depthmaster": json.dumps(header)})
+        # Not save_file, whose files only their owner can read.
+        scratch.write_bytes(save(stored, metadata={"depthmaster": json.dumps(header)}))
 
 
 def read_model(path: Path) -> tuple[Network, Path | None]:

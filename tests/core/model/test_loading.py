@@ -113,6 +113,7 @@ def test_our_format_keeps_everything(tiny, tmp_path):
     write_model(tmp_path / "copy.safetensors", original.config, original.state_dict())
     copy = load_model(tmp_path / "copy.safetensors").network
     assert copy.config == original.config
+    assert (tmp_path / "copy.safetensors").stat().st_mode == tiny.stat().st_mode
     torch.testing.assert_close(copy.state_dict(), original.state_dict(), rtol=0, atol=0)
 
 
