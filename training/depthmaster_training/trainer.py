@@ -4,10 +4,11 @@ import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import lightning
 import torch
+from lightning.pytorch.core.optimizer import LightningOptimizer
 from lightning.pytorch.loggers import TensorBoardLogger
 from torch.optim.lr_scheduler import LambdaLR
 
@@ -54,11 +55,11 @@ class Training(lightning.LightningModule):
             self.manual_backward(torch.stack(weighted).sum())
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True)
 
-        adamw, muon = self.optimizers()  # type: ignore[misc]
+        adamw, muon = cast(list[LightningOptimizer], self.optimizers())
         muon.optimizer.step()  # past Lightning's wrapper, which would count it as a second step
         adamw.step()
-        for schedule in self.trainer.lr_scheduler_configs:
-            schedule.scheduler.step()
+        for schedule in cast(list[LambdaLR], self.lr_schedulers()):
+            schedule.step()
 
     def on_train_batch_end(self, *_: object) -> None:
         config = self.config

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from depthmaster_core import Equirect, Pinhole
-from depthmaster_core.files import read_image
-from depthmaster_core.scene import room
+from depthmaster_core.canonical.sampler import Sampler
+from depthmaster_core.files import images_in, read_image
+from depthmaster_training.data.augment import rotation
 from depthmaster_training.data.sample import find_samples
 from depthmaster_training.evaluation import averaged, score_sample
 from depthmaster_training.rendering.panoramas import render_panoramas
@@ -35,6 +36,13 @@ def test_real_panoramas_have_flat_floors_and_sky_only_outdoors(small, real_data,
     assert np.median(np.abs(floor / np.median(floor) - 1)) < 0.03
 
 
-def test_focal_length_is_estimated(small):
-    rgb, _ = room().render(Pinhole.centred(280, 400, 300))
-    assert small(rgb).camera.fx == pytest.approx(280, rel=0.2)
+@pytest.mark.parametrize("focal", [180, 280, 400])
+def test_focal_length_of_real_views_is_estimated(small, real_data, focal):
+    """No constant answer passes at all three focal lengths."""
+    rays = Pinhole.centred(focal, 400, 300).rays() @ rotation(0, -0.1, 0).T
+    samplers = [
+        Sampler(Equirect(1024, 512), rays @ rotation(yaw, 0, 0).T) for yaw in (0, 1.5, 3, 4.5)
+    ]
+    unseen = map(read_image, images_in(real_data / "photos360")[::3])
+    found = np.array([small(sampler(photo)).camera.fx for photo in unseen for sampler in samplers])
+    assert np.median(np.abs(found / focal - 1)) < 0.2
