@@ -31,13 +31,12 @@ class Inputs:
         folder = base.rpartition("/")[0]
         compressed = self._resolve("image/compressed", f"{base}/compressed")
         choices = {"raw": [(base, Image)], "compressed": [(compressed, CompressedImage)]}
-        choices["auto"] = (
-            choices["compressed"] if image != base else choices["raw"] + choices["compressed"]
-        )
+        choices["auto"] = choices["raw"] + choices["compressed"]
+        if image != base:  # The user named the compressed topic itself.
+            choices["auto"] = choices["compressed"]
         self._choices = choices[parameters.transport]
-        self._info_topic = (
-            self._resolve("camera_info", f"{folder}/camera_info") if needs_info else None
-        )
+        info_topic = self._resolve("camera_info", f"{folder}/camera_info")
+        self._info_topic = info_topic if needs_info else None
 
         self.info: CameraInfo | None = None
         self.silence = ""  # the likely reason, should no frame arrive
@@ -54,11 +53,8 @@ class Inputs:
     def _resolve(self, name: str, beside_image: str) -> str:
         """A topic follows `image`, as with image_transport, unless it is remapped itself."""
         resolved = self._node.resolve_topic_name(name)
-        return (
-            beside_image
-            if resolved == self._node.resolve_topic_name(name, only_expand=True)
-            else resolved
-        )
+        remapped = resolved != self._node.resolve_topic_name(name, only_expand=True)
+        return resolved if remapped else beside_image
 
     def _match(self) -> None:
         offered = [(topic, kind, self._offers(topic, kind)) for topic, kind in self._choices]

@@ -10,6 +10,8 @@ from depthmaster_cli.infer import output_stems
 from depthmaster_core import Equirect, Pinhole
 from depthmaster_core.files import read_image, write_image
 from depthmaster_core.scene import room
+from depthmaster_training.rendering.panoramas import render_panorama
+from depthmaster_training.rendering.textures import Textures
 
 QUICK = ("--model", "small", "--backend", "torch", "--device", "cpu")
 
@@ -22,7 +24,7 @@ def depthmaster(*arguments):
 
 
 def test_infer_writes_what_python_returns(small, tmp_path):
-    rgb, _ = room(roof=False).render(Equirect(512, 256))
+    rgb = render_panorama(seed=3, index=1, width=512, textures=Textures()).rgb
     write_image(tmp_path / "yard.v2.PNG", rgb)
     done = depthmaster(
         "infer",
@@ -38,6 +40,7 @@ def test_infer_writes_what_python_returns(small, tmp_path):
     endings = {path.name.removeprefix("yard.v2.") for path in (tmp_path / "out").iterdir()}
     assert endings == {"range.npy", "normals.npy", "ply", "sky.png", "preview.jpg"}
     expected = small(rgb, Equirect(512, 256))
+    assert expected.sky.any()
     np.testing.assert_allclose(
         np.load(tmp_path / "out/yard.v2.range.npy"), expected.range, rtol=1e-4
     )

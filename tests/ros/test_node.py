@@ -18,6 +18,8 @@ from bench import BEST_EFFORT, RELIABLE, header, pixels
 from depthmaster_core import Equirect, Pinhole, RadialTangential
 from depthmaster_core.scene import room
 from depthmaster_ros.messages import camera_info_message, image_message
+from depthmaster_training.rendering.panoramas import render_panorama
+from depthmaster_training.rendering.textures import Textures
 
 QUICK = {"backend": "torch", "tokens": 36}
 PANORAMA, _ = room().render(Equirect(128, 64))
@@ -28,8 +30,8 @@ def frame(seconds, encoding="rgb8"):
 
 
 def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
-    camera = Equirect(2048, 1024)
-    rgb = cv2.resize(room(roof=False).render(Equirect(1024, 512))[0], (2048, 1024))
+    street = render_panorama(seed=3, index=1, width=2048, textures=Textures())
+    rgb, camera = street.rgb, street.camera
     bench.start("pano")
     images = bench.node.create_publisher(Image, "image", RELIABLE)
     bench.listen(Image, "range/image", "sky_mask")
@@ -40,8 +42,10 @@ def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
     assert (distance.encoding, sky.encoding) == ("32FC1", "mono8")
     distance, expected = pixels(distance, np.float32), small(rgb, camera)
     assert np.array_equal(pixels(sky, np.uint8) == 255, np.isposinf(distance))
-    assert np.isposinf(distance[:100]).all() and np.isfinite(distance[512:]).all()
-    assert np.median(np.abs(distance[512:] / expected.range[512:] - 1)) < 0.01
+    true_sky, called_sky = np.isinf(street.range), np.isinf(distance)
+    assert (true_sky & called_sky).sum() / (true_sky | called_sky).sum() > 0.9
+    assert np.isfinite(distance[540:]).all()
+    assert np.median(np.abs(distance[540:] / expected.range[540:] - 1)) < 0.01
 
     assert [(f.name, f.offset) for f in cloud.fields] == [("x", 0), ("y", 4), ("z", 8), ("rgb", 12)]
     assert (
