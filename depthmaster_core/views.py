@@ -95,6 +95,16 @@ def face_rays(size: int) -> np.ndarray:
     return rays @ FACE_AXES[:, None]
 
 
+def face_focal(size: int) -> float:
+    """The focal length of a face of that many pixels, in pixels."""
+    return (size - 1) / 2 / FACE_EXTENT
+
+
+def nearest_face(rays: np.ndarray) -> np.ndarray:
+    """(...) indices of the face that each (..., 3) ray points at most directly."""
+    return (rays @ FACE_AXES[:, 2].T).argmax(axis=-1)
+
+
 def across_face(face: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """(..., 2): where each ray meets the plane of its face, with the face spanning -1 to 1."""
     local = np.einsum("...ij,...j", FACE_AXES[face], rays)

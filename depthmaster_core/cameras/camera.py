@@ -54,6 +54,14 @@ def _rays(camera: Camera) -> np.ndarray:
     return rays
 
 
+def rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:
+    """(3, 3): turns rays right by `yaw`, up by `pitch`, and about z by `roll`, in radians."""
+    about_y, about_x, about_z = (
+        cv2.Rodrigues(np.array(v, float))[0] for v in ((0, yaw, 0), (pitch, 0, 0), (0, 0, roll))
+    )
+    return (about_y @ about_x @ about_z).astype(np.float32)
+
+
 def normalized(vectors: np.ndarray) -> np.ndarray:
     """(..., 3) vectors at unit length."""
     return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]

@@ -7,7 +7,14 @@ import numpy as np
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface
 from depthmaster_core.canonical.sampler import Sampler, remap
-from depthmaster_core.views import FACE_AXES, Layout, Prediction, across_face, face_rays
+from depthmaster_core.views import (
+    FACE_AXES,
+    Layout,
+    Prediction,
+    across_face,
+    face_rays,
+    nearest_face,
+)
 
 _ROW = 1024  # remap wants its pixels as an image, with sides under 32768
 
@@ -25,7 +32,7 @@ class CubeCanonicalizer(Canonicalizer):
         pixels = camera.pixels()
         for top in range(0, camera.height, 64):  # in bands, to bound the memory of a huge panorama
             rays = camera.unproject(pixels[top : top + 64])
-            face = (rays @ FACE_AXES[:, 2].T).argmax(axis=-1)
+            face = nearest_face(rays)
             self._lookup[top : top + 64] = self._in_stack(face, across_face(face, rays))
 
     def sample(self, rectified: np.ndarray) -> np.ndarray:

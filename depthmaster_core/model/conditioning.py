@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from depthmaster_core.views import FACE_EXTENT, PATCH, Layout, face_rays
+from depthmaster_core.views import PATCH, Layout, face_focal, face_rays
 
 _S = math.sqrt(0.5)
 # Camera to world, as (x, y, z, w), in the order of FACE_AXES.
@@ -39,7 +39,7 @@ class CameraTokens(nn.Module):
             return like.new_zeros(1, 2, self.width)
         poses = like.new_tensor([(0, 0, 0, *q) for q in _QUATERNIONS])
         centre = (layout.width - 1) / 2
-        focal = centre / FACE_EXTENT
+        focal = face_focal(layout.width)
         # The released weights were trained with the intrinsics divided by the size twice.
         intrinsics = (
             like.new_tensor([(focal, focal, centre, centre)] * layout.views) / layout.width**2

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from depthmaster_core.model.backbone import Backbone, Tables
 from depthmaster_core.model.config import ModelConfig
 from depthmaster_core.model.head import DenseHead
-from depthmaster_core.views import FACE_AXES, FACE_EXTENT, PATCH, Layout, image_plane
+from depthmaster_core.views import FACE_AXES, PATCH, Layout, face_focal, image_plane
 
 
 class Output(NamedTuple):
@@ -93,7 +93,7 @@ def _rays(layout: Layout, focal: Tensor) -> Tensor:
     """
     plane = image_plane(layout.height, layout.width)
     if layout.is_cube:
-        known = (layout.width - 1) / FACE_EXTENT / math.hypot(layout.height, layout.width)
+        known = 2 * face_focal(layout.width) / math.hypot(layout.height, layout.width)
         rays = plane @ FACE_AXES[:, None, :2] + known * FACE_AXES[:, None, None, 2]
         return focal.new_tensor(rays[None])
     forward = focal[:, None, None, None, None] * focal.new_tensor([0, 0, 1])

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from depthmaster_core.cameras.camera import rotation
+
 _BACKGROUND = 24
 
 
@@ -17,7 +19,7 @@ def demo_picture(rgb: np.ndarray, preview: np.ndarray, cloud: np.ndarray) -> np.
 def _dolls_house(cloud: np.ndarray, size: int) -> np.ndarray:
     """The cloud from above and behind, with everything over head height taken off."""
     cloud = cloud[cloud["y"] > -0.8]
-    tilt = cv2.Rodrigues(np.radians([58.0, 0, 0]))[0]
+    tilt = rotation(0, np.radians(58), 0)
     points = np.stack([cloud[axis] for axis in "xyz"], axis=-1) @ tilt.T
     low, high = np.percentile(points[:, :2], (0.1, 99.9), axis=0)
     pixels = (points[:, :2] - (low + high) / 2) * (0.92 * size / (high - low).max()) + size / 2

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthmaster_core.model.network import Output
-from depthmaster_core.views import FACE_AXES, across_face, face_rays
+from depthmaster_core.views import across_face, face_rays, nearest_face
 from depthmaster_training.data.batches import Batch
 
 STRIDE = 2  # a coarse head predicts no finer than this
@@ -73,7 +73,7 @@ def seam_loss(error: Tensor, valid: Tensor) -> Tensor:
 def _overlaps(size: int) -> tuple[Tensor, Tensor]:
     """Flat indices of the pixels past their face's 90°, and of their match on the next face."""
     rays = face_rays(size).reshape(-1, 3)
-    face = (rays @ FACE_AXES[:, 2].T).argmax(axis=1)
+    face = nearest_face(rays)
     column, row = np.rint((across_face(face, rays) + 1) * (size - 1) / 2).astype(int).T
     here = np.flatnonzero(face != np.arange(len(rays)) // size**2)
     return torch.from_numpy(here), torch.from_numpy(((face * size + row) * size + column)[here])

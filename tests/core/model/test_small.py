@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from depthmaster_core import Equirect, Pinhole
+from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.files import images_in, read_image
-from depthmaster_training.data.augment import rotation
 from depthmaster_training.data.sample import find_samples
 from depthmaster_training.evaluation import averaged, score_sample
 from depthmaster_training.rendering.panoramas import render_panoramas

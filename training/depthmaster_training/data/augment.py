@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.sampler import Sampler, remap
@@ -39,13 +40,6 @@ def random_photo(
 def random_heading(rng: np.random.Generator) -> np.ndarray:
     """Any yaw, with the degree or two of tilt that a real mounting has."""
     return rotation(rng.uniform(0, math.tau), *rng.normal(0, 0.02, 2))
-
-
-def rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:
-    about_y, about_x, about_z = (
-        cv2.Rodrigues(np.array(v, float))[0] for v in ((0, yaw, 0), (pitch, 0, 0), (0, 0, roll))
-    )
-    return (about_y @ about_x @ about_z).astype(np.float32)
 
 
 def look(

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.views import FACE_EXTENT, Layout, face_rays
+from depthmaster_core.views import Layout, face_focal, face_rays
 from depthmaster_training.config import Source, TrainConfig
 from depthmaster_training.data.augment import look, random_heading, random_photo
 from depthmaster_training.data.sample import find_samples, read_sample
@@ -50,7 +50,7 @@ class Mixture:
             rays, focal = camera.unproject(camera.pixels())[None], camera.fx
         elif isinstance(sample.camera, Equirect):
             rays, turn = face_rays(layout.width), random_heading(rng)
-            focal = (layout.width - 1) / 2 / FACE_EXTENT
+            focal = face_focal(layout.width)
         else:
             raise DepthMasterError(f"{folder} is a photo, but its source is under data.panoramas")
         return *look(sample, rays, turn, rng), np.float32(

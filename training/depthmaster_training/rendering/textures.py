@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.sampler import Sampler, remap
@@ -131,9 +132,6 @@ def _coloured(rng: np.random.Generator, grey: np.ndarray, saturation: float) -> 
 
 def _cut(panorama: np.ndarray, pitch: float, heading: float) -> np.ndarray:
     """A 90° view. Straight down or up, that is a flat floor or ceiling without distortion."""
-    turn = (
-        cv2.Rodrigues(np.radians([0.0, heading, 0]))[0]
-        @ cv2.Rodrigues(np.radians([pitch, 0.0, 0]))[0]
-    )
+    turn = rotation(math.radians(heading), math.radians(pitch), 0)
     rays = Pinhole.centred(TILE / 2, TILE, TILE).rays() @ turn.T
     return Sampler(Equirect(panorama.shape[1], panorama.shape[0]), rays)(panorama)
