@@ -1,0 +1,1 @@
+"""Aligning a prediction to the truth, for losses and for scores."""
