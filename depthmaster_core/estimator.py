@@ -13,7 +13,9 @@ from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.canonicalizer import Canonicalizer
 from depthmaster_core.canonical.cube import CubeCanonicalizer
 from depthmaster_core.canonical.photo import PhotoCanonicalizer
+from depthmaster_core.canonical.whole import WholeCanonicalizer
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.model.config import ModelConfig
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.result import DepthResult
 from depthmaster_core.views import MAX_TOKENS
@@ -76,9 +78,11 @@ class DepthEstimator:
                 f"image is {width}x{height}, but its camera is {camera.width}x{camera.height}; "
                 "if the image was only scaled, pass camera.resized(width, height)"
             )
-        shifted = self.model.network.config.output == "points"
         canonicalizer = _canonicalizer(
-            camera or Pinhole.centred(width, width, height), self.tokens, bool(camera), shifted
+            camera or Pinhole.centred(width, width, height),
+            self.tokens,
+            bool(camera),
+            self.model.network.config,
         )
         color = canonicalizer.rectify(rgb)
         views = canonicalizer.sample(color)
@@ -90,8 +94,9 @@ class DepthEstimator:
 
 @lru_cache(maxsize=4)
 def _canonicalizer(
-    camera: Pinhole | Equirect, tokens: int, calibrated: bool, shifted: bool
+    camera: Pinhole | Equirect, tokens: int, calibrated: bool, config: ModelConfig
 ) -> Canonicalizer:
     if isinstance(camera, Equirect):
-        return CubeCanonicalizer(camera, tokens)
-    return PhotoCanonicalizer(camera, tokens, calibrated, shifted)
+        kind = CubeCanonicalizer if config.panorama == "cube" else WholeCanonicalizer
+        return kind(camera, tokens)
+    return PhotoCanonicalizer(camera, tokens, calibrated, shifted=config.output == "points")

@@ -45,6 +45,12 @@ class Layout:
         rows, columns = math.sqrt(tokens / aspect), math.sqrt(tokens * aspect)
         return cls(1, max(1, round(rows)), max(1, round(columns)))
 
+    @classmethod
+    def whole(cls, tokens: int) -> "Layout":
+        """One 2:1 view with as many patches as the cube."""
+        rows = round(math.sqrt(len(FACE_AXES) * tokens / 2))
+        return cls(1, rows, 2 * rows)
+
     @property
     def is_cube(self) -> bool:
         return self.views > 1

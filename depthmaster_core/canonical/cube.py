@@ -39,7 +39,8 @@ class CubeCanonicalizer(Canonicalizer):
         return self._sampler(rectified)
 
     def restore(self, prediction: Prediction) -> Surface:
-        return Surface(self._camera, self._blend(prediction.range), self._blend(prediction.finite))
+        distance, finite = self._blend(prediction.range), self._blend(prediction.finite)
+        return Surface(self._camera, distance, finite, prediction.normals)
 
     def points(self, surface: Surface) -> np.ndarray:
         return self._rays * surface.distance[..., None]

@@ -66,9 +66,9 @@ class Backbone(nn.Module):
         self.cls_token = nn.Parameter(torch.zeros(1, 1, config.width))
         self.pos_embed = nn.Parameter(torch.zeros(1, 1 + NATIVE_GRID**2, config.width))
         self.conditioning: CameraTokens | PatchDirections = (
-            CameraTokens(config.width)
-            if config.conditioning == "tokens"
-            else PatchDirections(config.width)
+            PatchDirections(config.width)
+            if config.conditioning == "directions"
+            else CameraTokens(config.width, blank=config.conditioning == "none")
         )
         self.blocks = nn.ModuleList(
             Block(config, qk_norm=config.rope != "none" and index >= config.alt_start)

@@ -27,16 +27,16 @@ def _embedding(inputs: int, width: int) -> nn.Sequential:
 class CameraTokens(nn.Module):
     """The paper's pose and ray tokens, which go after the class token."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, blank: bool) -> None:
         super().__init__()
-        self.width = width
+        self.width, self.blank = width, blank
         self.pose = _embedding(7, width)
         self.ray = _embedding(4, width)
 
     def table(self, layout: Layout, like: Tensor) -> Tensor:
         """(V, 2, D). A photo's tokens are present, but zero."""
-        if not layout.is_cube:
-            return like.new_zeros(1, 2, self.width)
+        if self.blank or not layout.is_cube:
+            return like.new_zeros(layout.views, 2, self.width)
         poses = like.new_tensor([(0, 0, 0, *q) for q in _QUATERNIONS])
         centre = (layout.width - 1) / 2
         focal = face_focal(layout.width)

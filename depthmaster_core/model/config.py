@@ -21,8 +21,9 @@ class ModelConfig:
     # Rotary positions, with a norm on q and k, in the alternating blocks.
     rope: Literal["plain", "normalized", "none"] = "plain"
     transposed_positions: bool = True
-    # How a face learns where it looks: two inserted tokens, or each patch's own direction.
-    conditioning: Literal["tokens", "directions"] = "tokens"
+    # How a face learns where it looks: two inserted tokens, each patch's own direction, or not.
+    conditioning: Literal["tokens", "directions", "none"] = "tokens"
+    panorama: Literal["cube", "whole"] = "cube"  # six faces, or the equirect picture as one view
 
     tap_channels: tuple[int, ...] = (256, 512, 1024, 1024)
     head_width: int = 256
@@ -31,6 +32,7 @@ class ModelConfig:
     # Free points, known up to a z shift; or a depth along each known ray, and one focal length.
     output: Literal["points", "depth"] = "points"
     normal_head: bool = True
+    cube_normals: bool = False  # whether that head was trained on panoramas too
     scale_hidden: tuple[int, ...] = (2048, 2048)
 
 

@@ -66,8 +66,10 @@ class Inference(nn.Module):
     def __init__(self, network: Network, layout: Layout, normals: bool) -> None:
         super().__init__()
         self.network, self.layout = network, layout
-        # No loss trained the head's normals on panoramas.
-        self.normals = normals and network.config.normal_head and not layout.is_cube
+        config = network.config
+        self.normals = (
+            normals and config.normal_head and (config.cube_normals or not layout.is_cube)
+        )
         self.output_names = ["points", "finite", "normals"][: 3 if self.normals else 2]
         with torch.no_grad():
             tables = network.backbone.tables(layout)

@@ -1,0 +1,28 @@
+"""A panorama shown to the network as it is: the "naive" baseline of the paper's ablations."""
+
+import cv2
+import numpy as np
+
+from depthmaster_core.cameras.equirect import Equirect
+from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface
+from depthmaster_core.canonical.sampler import Sampler
+from depthmaster_core.views import Layout, Prediction
+
+
+class WholeCanonicalizer(Canonicalizer):
+    def __init__(self, camera: Equirect, tokens: int) -> None:
+        self.layout, self._camera = Layout.whole(tokens), camera
+        self._rays = Equirect(self.layout.width, self.layout.height).rays()[None]
+        self._sampler = Sampler(camera, self._rays)
+
+    def sample(self, rectified: np.ndarray) -> np.ndarray:
+        return self._sampler(rectified)
+
+    def restore(self, prediction: Prediction) -> Surface:
+        return Surface(self._camera, prediction.range, prediction.finite, prediction.normals)
+
+    def points(self, surface: Surface) -> np.ndarray:
+        return self._rays * surface.distance[..., None]
+
+    def to_image(self, maps: np.ndarray) -> np.ndarray:
+        return cv2.resize(maps[0], (self._camera.width, self._camera.height))
