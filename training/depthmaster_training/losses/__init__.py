@@ -1,0 +1,1 @@
+"""The training losses. Each takes one sample of V views; `objective` puts them together."""
