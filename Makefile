@@ -20,7 +20,7 @@ setup: $(READY)
 $(READY): setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
-	$(VENV)/bin/pip install --quiet -r requirements/development.txt $(ROS_REQUIREMENTS) -e '.[openvino,train]'
+	$(VENV)/bin/pip install --quiet -r requirements/development.txt $(ROS_REQUIREMENTS) -e '.[openvino,train,sky]'
 	touch $@
 
 demo: setup

@@ -21,6 +21,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
+        (f"share/{NAME}/config/training/ablations", glob("config/training/ablations/*")),
         # Where `ros2 run` and launch files look for a package's executables.
         (f"lib/{NAME}", glob("scripts/*")),
     ],
@@ -38,7 +39,16 @@ setup(
     ],
     extras_require={
         "openvino": ["onnx", "onnxscript", "openvino"],
-        "train": ["embreex", "lightning>=2.6", "omegaconf", "tensorboard"],
+        "train": [
+            "embreex",
+            "h5py",
+            "lightning>=2.6",
+            "omegaconf",
+            "scipy",
+            "tensorboard",
+            "torch>=2.9",
+        ],
+        "sky": ["transformers"],
     },
     entry_points={"console_scripts": ["depthmaster = depthmaster_cli.main:main"]},
 )

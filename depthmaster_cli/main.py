@@ -6,7 +6,7 @@ import sys
 import typer
 from rich.logging import RichHandler
 
-from depthmaster_cli import infer, training
+from depthmaster_cli import dataset, evaluate, infer, training
 from depthmaster_cli.terminal import complain, console
 from depthmaster_core.errors import DepthMasterError
 
@@ -18,14 +18,14 @@ app = typer.Typer(
 )
 app.command()(infer.infer)
 app.command()(training.train)
-app.command()(training.evaluate)
-app.add_typer(training.dataset, name="dataset")
+app.command()(evaluate.evaluate)
+app.add_typer(dataset.app, name="dataset")
 
 
 def main() -> None:
-    log = logging.getLogger("depthmaster_core")
-    log.addHandler(RichHandler(console=console, show_time=False, show_path=False))
-    log.setLevel(logging.INFO)
+    for log in map(logging.getLogger, ("depthmaster_core", "depthmaster_training")):
+        log.addHandler(RichHandler(console=console, show_time=False, show_path=False))
+        log.setLevel(logging.INFO)
     try:
         app()
     except (DepthMasterError, OSError) as error:

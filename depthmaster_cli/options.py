@@ -1,4 +1,4 @@
-"""The options that choose a model and how it runs."""
+"""The options that several commands share."""
 
 from typing import Annotated
 
@@ -8,6 +8,10 @@ Model = Annotated[str, Option(help="large, small, or the path of a .safetensors 
 Backend = Annotated[str, Option(help="auto, torch or openvino.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, Option(help="auto, fp32, bf16 or fp16.")]
+Format = Annotated[
+    str,
+    Option(help="samples, hypersim, structured3d, moge, stanford2d3d, matterport3d or panosuncg."),
+]
 Tokens = Annotated[
     int | None, Option(help="Patches per view; fewer is faster.", show_default="the model's")
 ]

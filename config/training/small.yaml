@@ -1,6 +1,7 @@
-# The recipe of the shipped `small` model. docs/training.md says how to lay the data out.
+# The recipe of the `small` model. docs/training.md says how to lay the data out.
 out: runs/small
 steps: 3000
+start: {design: small, backbone: facebook/dinov2-small, frozen_blocks: 4, rank: 32}
 data:
   photos:
     - {path: data/rgbd/nyu/train, weight: 0.75}
@@ -9,3 +10,18 @@ data:
     - {path: data/generated/train, weight: 0.22}
   panoramas:
     - {path: data/generated/train}
+  photos_per_step: 6
+  panoramas_per_step: 1
+  augment: robot
+  aspects: [1.333, 1.333, 1.333, 1.333, 1.778, 1.778, 1, 0.75]
+  first_tokens: 196
+loss:
+  weights: {shape: 1, metric: 0.5, slope: 0.5, seam: 0.5, mask: 0.3, focal: 0.2}
+  panorama_weight: 6
+optimizer:
+  rate: 4.0e-4
+  backbone_rate: 1.1e-4
+  muon_rate: 1.0e-3
+  betas: [0.9, 0.98]
+  warmup: 50
+  clip: 0.5

@@ -1,26 +1,16 @@
-import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from command import QUICK, depthmaster
 from depthmaster_cli.infer import output_stems
 from depthmaster_core import Equirect, Pinhole
 from depthmaster_core.files import read_image, write_image
 from depthmaster_core.scene import room
 from depthmaster_training.rendering.panoramas import render_panorama
 from depthmaster_training.rendering.textures import Textures
-
-QUICK = ("--model", "small", "--backend", "torch", "--device", "cpu")
-
-
-def depthmaster(*arguments):
-    command = [Path(sys.executable).with_name("depthmaster"), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
 
 
 def test_infer_writes_what_python_returns(small, tmp_path):
@@ -72,29 +62,6 @@ def test_a_missing_model_is_one_line(tmp_path):
     done = depthmaster("infer", tmp_path, "--model", "nowhere.pt")
     assert done.returncode == 1 and done.stderr.startswith("error: model nowhere.pt not found")
     assert len(done.stderr.splitlines()) == 1
-
-
-def test_render_train_and_evaluate(tmp_path):
-    assert (
-        depthmaster("dataset", "render", tmp_path / "set", "--count", 2, "--width", 128).returncode
-        == 0
-    )
-    source = f"[{{path: {tmp_path / 'set'}}}]"
-    (tmp_path / "recipe.yaml").write_text(
-        f"out: {tmp_path}\ndata: {{photos: {source}, panoramas: {source}, photos_per_step: 1}}"
-    )
-    misspelt = depthmaster("train", tmp_path / "recipe.yaml", "stpes=2")
-    assert misspelt.returncode == 1 and "stpes" in misspelt.stderr
-    assert depthmaster("train", tmp_path / "recipe.yaml", "steps=2", "bf16=false").returncode == 0
-    model = "--model", tmp_path / "model.safetensors", "--backend", "torch", "--tokens", 16
-    assert (
-        depthmaster(
-            "evaluate", tmp_path / "set", *model, "--json", tmp_path / "scores.json"
-        ).returncode
-        == 0
-    )
-    scores = json.loads((tmp_path / "scores.json").read_text())
-    assert 0 < scores["depth_scale_invariant"]["rel"] < scores["depth_metric"]["rel"]
 
 
 @pytest.mark.parametrize(

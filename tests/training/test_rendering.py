@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from depthmaster_core import Equirect, Pinhole
-from depthmaster_training.data.sample import Sample, read_sample, write_sample
+from depthmaster_core import Equirect
 from depthmaster_training.rendering.mesh import Material
 from depthmaster_training.rendering.panoramas import KINDS, render_panorama
 from depthmaster_training.rendering.stage import Light, Stage
@@ -27,13 +26,3 @@ def test_scenes_repeat_and_have_sky_only_outdoors(index):
     assert np.array_equal(sample.rgb, again.rgb) and not np.array_equal(sample.range, other.range)
     assert np.isinf(sample.range).any() == KINDS[index].__module__.endswith("outdoor")
     assert sample.range.min() > 0.1 and np.isfinite(sample.range[-8:]).all()
-
-
-@pytest.mark.parametrize("camera", [Equirect(16, 8), Pinhole(10, 11, 7, 4, 16, 8)])
-def test_samples_keep_range_sky_and_unknown(camera, tmp_path):
-    distance = np.random.default_rng(0).uniform(0.3, 150, (8, 16)).astype(np.float32)
-    distance[0, :2] = np.inf, np.nan
-    write_sample(tmp_path / "one", Sample(np.zeros((8, 16, 3), np.uint8), distance, camera))
-    back = read_sample(tmp_path / "one")
-    assert back.camera == camera
-    np.testing.assert_allclose(back.range, distance, atol=0.002)

@@ -7,23 +7,27 @@ from depthmaster_core import Equirect, Pinhole
 from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.files import images_in, read_image
-from depthmaster_training.data.sample import find_samples
-from depthmaster_training.evaluation import averaged, score_sample
+from depthmaster_training.data.datasets import Dataset
 from depthmaster_training.rendering.panoramas import render_panoramas
 from depthmaster_training.rendering.textures import Textures
+from depthmaster_training.scoring.evaluation import Evaluation
 
 
-def abs_rel(estimator, folders):
-    scores = [score_sample(estimator, folder, intrinsics=True) for folder in folders]
-    return averaged(scores)["depth_metric"]["rel"]
+def abs_rel(estimator, folder):
+    dataset = Dataset(folder)
+    report = Evaluation(estimator, intrinsics=True, tokens=None).report(
+        dataset, range(len(dataset))
+    )
+    return report.scores()["depth_metric"]["rel"]
 
 
 def test_nyu(small, real_data):
-    assert abs_rel(small, find_samples(real_data / "rgbd/nyu/val")) <= 0.125
+    assert abs_rel(small, real_data / "rgbd/nyu/val") <= 0.125
 
 
 def test_unseen_generated_panoramas(small, tmp_path):
-    assert abs_rel(small, render_panoramas(tmp_path, 20, 3, 1024, Textures())) <= 0.15
+    list(render_panoramas(tmp_path, 20, 3, 1024, Textures()))
+    assert abs_rel(small, tmp_path) <= 0.15
 
 
 @pytest.mark.parametrize(

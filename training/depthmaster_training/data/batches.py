@@ -1,4 +1,8 @@
-"""What each optimiser step sees. A step's batches depend only on the seed and its number."""
+"""What the network is trained on.
+
+A sample depends only on the seed, its step and its place in that step. So a run sees the same
+samples however it is resumed, and however many devices and passes share the work.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,75 +12,140 @@ import torch
 from torch import Tensor
 
 from depthmaster_core.cameras.equirect import Equirect
+from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.views import Layout, face_focal, face_rays
+from depthmaster_core.model.config import ModelConfig
+from depthmaster_core.products.edges import flying_pixels
+from depthmaster_core.views import PATCH, Layout, face_focal, face_rays
 from depthmaster_training.config import Source, TrainConfig
-from depthmaster_training.data.augment import look, random_heading, random_photo
-from depthmaster_training.data.sample import find_samples, read_sample
+from depthmaster_training.data import colours, viewpoints
+from depthmaster_training.data.datasets import Dataset, UnreadableSample
+from depthmaster_training.data.sample import Sample
+from depthmaster_training.losses.truth import Truth
 
-ASPECTS = (4 / 3, 4 / 3, 4 / 3, 4 / 3, 16 / 9, 16 / 9, 1, 3 / 4)
+_PATIENCE = 100  # unreadable samples in a row
 
 
-class Batch(NamedTuple):
-    rgb: Tensor  # (B, V, H, W, 3) uint8
-    range: Tensor  # (B, V, H, W) metres; sky is +Inf and unknown is NaN
-    focal: Tensor  # (B,) in half diagonals
+class Example(NamedTuple):
+    rgb: Tensor  # (V, H, W, 3) uint8
+    truth: Truth
+    terms: list[str]  # the losses that its label supports
+    seed: int  # for those that draw at random
+    skipped: list[str]  # why the samples drawn before it could not be read
 
 
 class Mixture:
-    """Several folders of samples, drawn from by weight."""
+    """Photos or panoramas from several data sets, drawn by weight."""
 
-    def __init__(self, sources: list[Source]) -> None:
-        self._samples = [find_samples(source.path) for source in sources]
-        self._weights = np.array([source.weight for source in sources])
+    def __init__(self, config: TrainConfig, panoramas: bool) -> None:
+        self._config, self._panoramas = config, panoramas
+        self._sources = config.data.panoramas if panoramas else config.data.photos
+        self._datasets = [Dataset(source.path, source.format) for source in self._sources]
+        self._weights = np.array([source.weight for source in self._sources])
 
-    def __bool__(self) -> bool:
-        return bool(self._samples)
+    def draw(self, step: int, layout: Layout, rng: np.random.Generator) -> Example:
+        chosen = rng.choice(len(self._sources), p=self._weights / self._weights.sum())
+        source, (sample, skipped) = self._sources[chosen], _readable(self._datasets[chosen], rng)
+        rays, focal, turn = self._view(source, sample, layout, rng)
+        mirror = np.array([rng.choice((-1, 1)), 1, 1], np.float32)
+        views, distance = viewpoints.look(sample, (rays * mirror) @ turn.T)
 
-    def batch(self, count: int, layout: Layout, rng: np.random.Generator) -> Batch:
-        drawn = [self._draw(layout, rng) for _ in range(count)]
-        return Batch(*(torch.from_numpy(np.stack(field)) for field in zip(*drawn, strict=True)))
-
-    def _draw(
-        self, layout: Layout, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.float32]:
-        folders = self._samples[
-            rng.choice(len(self._samples), p=self._weights / self._weights.sum())
-        ]
-        folder = folders[rng.integers(len(folders))]
-        sample = read_sample(folder)
-        if not layout.is_cube:
-            camera, turn = random_photo(sample.camera, layout, rng)
-            rays, focal = camera.unproject(camera.pixels())[None], camera.fx
-        elif isinstance(sample.camera, Equirect):
-            rays, turn = face_rays(layout.width), random_heading(rng)
-            focal = face_focal(layout.width)
-        else:
-            raise DepthMasterError(f"{folder} is a photo, but its source is under data.panoramas")
-        return *look(sample, rays, turn, rng), np.float32(
-            2 * focal / math.hypot(layout.width, layout.height)
+        if source.edge_tolerance:
+            distance[flying_pixels(distance, source.edge_tolerance)] = np.nan
+        valid = np.isfinite(distance)
+        if valid.any():
+            farthest = 1000 * np.quantile(distance[valid][::7], 0.01)
+            np.minimum(distance, farthest, out=distance, where=valid)
+        truth = Truth(
+            torch.from_numpy(rays * np.where(valid, distance, 0)[..., None]),
+            torch.from_numpy(distance if self._panoramas else distance * rays[..., 2]),
+            2 * focal / math.hypot(layout.width, layout.height),
+            self._panoramas,
         )
+        image = views.reshape(-1, layout.width, 3)
+        if self._config.data.augment == "robot":
+            image = colours.cheap_camera(image, rng)
+        else:
+            image = colours.jitter(image, distance.reshape(-1, layout.width), source.optics, rng)
+        rgb = torch.from_numpy(image.reshape(views.shape))
+        return Example(rgb, truth, self._terms(source, step), int(rng.integers(2**62)), skipped)
+
+    def _view(
+        self, source: Source, sample: Sample, layout: Layout, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float, np.ndarray]:
+        """(V, H, W, 3) rays, their focal length in pixels, and their turn into the sample."""
+        if self._panoramas:
+            if not isinstance(sample.camera, Equirect):
+                raise DepthMasterError(f"{source.path} holds photos, but is under data.panoramas")
+            turn = viewpoints.random_heading(rng)
+            if layout.is_cube:
+                return face_rays(layout.width), face_focal(layout.width), turn
+            return Equirect(layout.width, layout.height).rays()[None], layout.width / math.tau, turn
+        if isinstance(sample.camera, Equirect):
+            focal, turn = viewpoints.panorama_crop(layout, rng)
+        elif self._config.data.augment == "robot":
+            focal, turn = viewpoints.gentle_crop(sample.camera, layout, rng)
+        else:
+            focal, turn = viewpoints.any_crop(sample.camera, layout, source.fov, rng)
+        camera = Pinhole.centred(float(focal), layout.width, layout.height)
+        return camera.unproject(camera.pixels())[None], camera.fx, turn
+
+    def _terms(self, source: Source, step: int) -> list[str]:
+        loss = self._config.loss
+        skipped = getattr(loss.skip, source.label) + loss.skip.panorama * self._panoramas
+        skipped += [] if source.metric else ["scale", "metric"]
+        skipped += [] if step < loss.unaligned_steps else ["unaligned"]
+        return [
+            name for name, weight in vars(loss.weights).items() if weight and name not in skipped
+        ]
 
 
 class Batches:
-    def __init__(self, config: TrainConfig, tokens: int) -> None:
-        self._config, self._tokens = config, tokens
-        self._photos, self._panoramas = Mixture(config.data.photos), Mixture(config.data.panoramas)
-        if not self._photos and not self._panoramas:
+    """Indexed by a step and one of its `parts`, which share the step's samples out."""
+
+    def __init__(self, config: TrainConfig, model: ModelConfig) -> None:
+        self._config, self._model, data = config, model, config.data
+        self._kinds = ["photo"] * data.photos_per_step * bool(data.photos)
+        self._kinds += ["panorama"] * data.panoramas_per_step * bool(data.panoramas)
+        if not self._kinds:
             raise DepthMasterError(
                 "there is nothing to train on: set data.photos or data.panoramas"
             )
+        self._mixtures = {kind: Mixture(config, kind == "panorama") for kind in set(self._kinds)}
+        self.per_step = len(self._kinds)
+        weights = {"photo": 1.0, "panorama": config.loss.panorama_weight}
+        total = sum(weights[kind] for kind in self._kinds)
+        self.shares = {kind: weight / total for kind, weight in weights.items()}  # of a step's loss
 
-    def __getitem__(self, step: int) -> dict[str, Batch]:
-        data, rng = self._config.data, np.random.default_rng((self._config.seed, step))
-        growth = np.interp(step / self._config.steps + rng.uniform(-0.3, 0.3), (0.3, 0.9), (0, 1))
-        tokens = round(data.first_tokens * (self._tokens / data.first_tokens) ** growth)
-        batches = {}
-        if self._photos:
-            layout = Layout.single(tokens, rng.choice(ASPECTS))
-            batches["photo"] = self._photos.batch(data.photos_per_step, layout, rng)
-        if self._panoramas:
-            batches["panorama"] = self._panoramas.batch(
-                data.panoramas_per_step, Layout.cube(tokens), rng
-            )
+    def __getitem__(self, index: tuple[int, int, int]) -> dict[str, list[Example]]:
+        (step, part, parts), seed = index, self._config.seed
+        layouts = self._layouts(step)
+        batches: dict[str, list[Example]] = {}
+        for place in range(part, self.per_step, parts):
+            kind, rng = self._kinds[place], np.random.default_rng((seed, step, 1 + place))
+            batches.setdefault(kind, []).append(self._mixtures[kind].draw(step, layouts[kind], rng))
         return batches
+
+    def _layouts(self, step: int) -> dict[str, Layout]:
+        data, rng = self._config.data, np.random.default_rng((self._config.seed, step))
+        aspect, tokens = float(rng.choice(data.aspects)), self._model.tokens
+        photo = rng.uniform(*data.tokens) if data.tokens else tokens
+        if data.width:
+            photo = round(data.width / PATCH) ** 2 / aspect
+        growth = np.interp(step / self._config.steps + rng.uniform(-0.3, 0.3), (0.3, 0.9), (0, 1))
+        factor = ((data.first_tokens or tokens) / tokens) ** (1 - growth)
+        panorama = Layout.cube if self._model.panorama == "cube" else Layout.whole
+        return {
+            "photo": Layout.single(round(factor * photo), aspect),
+            "panorama": panorama(round(factor * tokens)),
+        }
+
+
+def _readable(dataset: Dataset, rng: np.random.Generator) -> tuple[Sample, list[str]]:
+    skipped: list[str] = []
+    for _ in range(_PATIENCE):
+        try:
+            return dataset.read(int(rng.integers(len(dataset)))), skipped
+        except UnreadableSample as error:
+            skipped.append(str(error))
+    raise DepthMasterError(f"{_PATIENCE} samples in a row were unreadable; last, {skipped[-1]}")

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from depthmaster_core.cameras.equirect import Equirect
-from depthmaster_training.data.sample import Sample, write_sample
+from depthmaster_training.data.formats.samples import write_sample
+from depthmaster_training.data.sample import Sample
 from depthmaster_training.rendering import indoor, outdoor
 from depthmaster_training.rendering.stage import Stage
 from depthmaster_training.rendering.textures import Textures

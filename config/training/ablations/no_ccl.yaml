@@ -1,0 +1,4 @@
+extends: ../paper.yaml
+out: runs/no_ccl
+loss:
+  weights: {ccl: 0}

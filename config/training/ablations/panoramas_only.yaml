@@ -1,0 +1,3 @@
+extends: ../paper.yaml
+out: runs/panoramas_only
+data: {photos: [], panoramas_per_step: 256}

@@ -1,0 +1,72 @@
+"""`depthmaster dataset`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import depthmaster_core
+from depthmaster_cli import options
+from depthmaster_cli.terminal import needing, progress, say
+from depthmaster_core.errors import DepthMasterError
+
+app = typer.Typer(help="Make data sets.", no_args_is_help=True)
+
+
+@app.command()
+def render(
+    out: Annotated[Path, typer.Argument(help="Folder for the samples.")],
+    count: Annotated[int, typer.Option(min=1, help="How many scenes.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other scenes.")] = 0,
+    width: Annotated[int, typer.Option(min=64, help="Of each panorama, in pixels.")] = 1024,
+    textures: Annotated[Path | None, typer.Option(help="Folder of texture tiles.")] = None,
+    panoramas: Annotated[
+        Path | None, typer.Option(help="Folder of real panoramas to take floors and skies from.")
+    ] = None,
+) -> None:
+    """Ray-trace panoramas of generated scenes, with exact range."""
+    with needing("train"):
+        from depthmaster_training.rendering.panoramas import render_panoramas
+        from depthmaster_training.rendering.textures import Textures
+    written = render_panoramas(out, count, seed, width, Textures(textures, panoramas))
+    say(f"{sum(1 for _ in progress(written, 'rendering', count))} samples in {out}")
+
+
+@app.command()
+def refine(
+    data: Annotated[Path, typer.Argument(help="A data set with measured depth.")],
+    out: Annotated[Path, typer.Argument(help="Folder for the refined samples.")],
+    model: options.Model = "large",
+    format: options.Format = "samples",
+    sky: Annotated[
+        str | None, typer.Option(help="A SegFormer that labels sky: a repository or a folder.")
+    ] = None,
+    band: Annotated[int, typer.Option(min=0, help="Pixels replaced on each side of an edge.")] = 4,
+    smoothness: Annotated[float, typer.Option(min=0.001, help="Of the local scale map.")] = 1.0,
+    tolerance: Annotated[
+        float, typer.Option(min=0.001, help="The relative jump that makes a flying pixel.")
+    ] = 0.1,
+    backend: options.Backend = "auto",
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    tokens: options.Tokens = None,
+) -> None:
+    """Sharpen the edges and fill the holes of measured depth, with a model's prediction."""
+    with needing("train"):
+        from depthmaster_training.data.datasets import Dataset
+        from depthmaster_training.refinement.refine import Settings, refine_dataset
+    dataset = Dataset(data, format)
+    estimator = depthmaster_core.DepthEstimator(model, backend, device, precision, tokens)
+    find_sky = None
+    if sky:
+        with needing("sky"):
+            from depthmaster_training.refinement.sky import SkyLabeller
+        find_sky = SkyLabeller(sky, estimator.backend.device)
+    indices = progress(range(len(dataset)), "refining")
+    refine_dataset(
+        dataset, indices, out, estimator, find_sky, Settings(band, smoothness, tolerance)
+    )
+    if dataset.skipped == len(dataset):
+        raise DepthMasterError(f"no sample under {data} could be refined")
+    done = len(dataset) - dataset.skipped
+    say(f"{done} samples in {out}, and {dataset.skipped} skipped")

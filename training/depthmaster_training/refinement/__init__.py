@@ -1,0 +1,1 @@
+"""Sharpening and completing measured depth (paper, section C.3)."""

@@ -1,0 +1,1 @@
+"""Scoring a model as the paper does."""
