@@ -21,8 +21,7 @@ from depthmaster_training.recipes import load_recipe
 from depthmaster_training.trainer import train
 
 RECIPE = Path(__file__).parents[1] / "config/training/small.yaml"
-STEPS, TOKENS = 300, 196
-VARIANTS = {"neither": (0, 0), "CCL": (0.2, 0), "seam": (0, 0.5)}  # the two losses' weights
+STEPS, TOKENS = 250, 144
 
 
 @torch.no_grad()
@@ -39,16 +38,20 @@ def disagreement(model: Path, dataset: Dataset) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    print("| Loss | Seed | Features | Range between faces | Range against truth |")
+    print("| CCL weight | Seed | Features | Range between faces | Range against truth |")
     for seed in (0, 1):
-        for name, (ccl, seam) in VARIANTS.items():
+        for ccl in (0, 0.2):
             with tempfile.TemporaryDirectory() as out:
                 changes = [f"out={out}", f"seed={seed}", f"steps={STEPS}", "data.photos=[]"]
                 changes += [
                     f"data.panoramas.0.path={sys.argv[1]}",
                     f"start.changes.tokens={TOKENS}",
                 ]
-                changes += [f"loss.weights.ccl={ccl}", f"loss.weights.seam={seam}"]
+                changes += [
+                    f"loss.weights.ccl={ccl}",
+                    "loss.weights.seam=0",
+                    "data.first_tokens=null",
+                ]
                 model = train(load_recipe(RECIPE, changes), Console(quiet=True))
                 found = disagreement(model, Dataset(Path(sys.argv[2])))
-            print(f"| {name} | {seed} |", " | ".join(f"{x:.4f}" for x in found), "|", flush=True)
+            print(f"| {ccl} | {seed} |", " | ".join(f"{x:.4f}" for x in found), "|", flush=True)
