@@ -13,21 +13,33 @@ endif
 
 READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test
+# TensorRT's real bindings, whose signatures the tests read. Each needs a folder of its own.
+BINDINGS := $(addprefix $(VENV)/tensorrt/,cu12-10.3.0 cu13-10.16.1.11 cu13-11.4.0.106)
+
+.PHONY: setup demo test test-gpu bench-gpu
 
 setup: $(READY)
 
 $(READY): setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
-	$(VENV)/bin/pip install --quiet -r requirements/development.txt $(ROS_REQUIREMENTS) -e '.[openvino,train,sky]'
+	$(VENV)/bin/pip install --quiet -r requirements/development.txt $(ROS_REQUIREMENTS) -e '.[int8,train,sky]'
 	touch $@
+
+$(VENV)/tensorrt/%: | $(READY)
+	-$(VENV)/bin/pip install --quiet --no-deps --target $@ tensorrt-$(subst -,-bindings==,$*)
 
 demo: setup
 	$(VENV)/bin/python -m depthmaster_ros.demo
 
-test: setup
+test: setup $(BINDINGS)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/python -m mypy
 	$(VENV)/bin/python -m pytest
+
+test-gpu: setup
+	$(VENV)/bin/python -m pytest -m gpu
+
+bench-gpu: setup
+	$(VENV)/bin/python benchmarks/gpu.py

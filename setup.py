@@ -39,6 +39,8 @@ setup(
     ],
     extras_require={
         "openvino": ["onnx", "onnxscript", "openvino"],
+        "int8": ["nncf", "onnx", "onnxscript", "openvino"],
+        "tensorrt": ["onnx", "onnxscript", "tensorrt>=10.3; platform_machine == 'x86_64'"],
         "train": [
             "embreex",
             "h5py",

@@ -21,9 +21,7 @@ _PICTURES = (".sky.png", ".preview.jpg")
 def infer(
     inputs: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
     out: Annotated[Path, typer.Option(help="Folder for the results.")] = Path("out"),
-    camera: Annotated[
-        str, typer.Option(help="pinhole, equirect, or a ROS calibration file.")
-    ] = "pinhole",
+    camera: options.Camera = "pinhole",
     model: options.Model = "large",
     backend: options.Backend = "auto",
     device: options.Device = "auto",
@@ -32,10 +30,13 @@ def infer(
     normals: Annotated[
         bool, typer.Option("--normals", help="Also write STEM.normals.npy.")
     ] = False,
+    threads: options.Threads = None,
 ) -> None:
     """Write depth in metres, a point cloud, a sky mask and a preview for each image."""
     setting, stems = CameraSetting(camera), output_stems(_images(inputs), out)
-    estimator = depthmaster_core.DepthEstimator(model, backend, device, precision, tokens, normals)
+    estimator = depthmaster_core.DepthEstimator(
+        model, backend, device, precision, tokens, normals, threads
+    )
     done = 0
     for path, stem in progress(stems.items(), "depth"):
         try:

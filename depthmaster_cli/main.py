@@ -6,7 +6,7 @@ import sys
 import typer
 from rich.logging import RichHandler
 
-from depthmaster_cli import dataset, evaluate, infer, training
+from depthmaster_cli import dataset, engines, evaluate, infer, training
 from depthmaster_cli.terminal import complain, console
 from depthmaster_core.errors import DepthMasterError
 
@@ -17,6 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(infer.infer)
+app.command()(engines.check)
+app.command()(engines.build)
+app.command()(engines.bench)
 app.command()(training.train)
 app.command()(evaluate.evaluate)
 app.add_typer(dataset.app, name="dataset")

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from depthmaster_core.arrays import Array, lengths, namespace
+
 PATCH = 14
 MAX_TOKENS = 10_000  # per view; the authors trained up to 3600
 
@@ -75,22 +77,23 @@ class Layout:
 class Prediction:
     """What a back end returns for V views. All arrays are float32."""
 
-    points: np.ndarray  # (V, H, W, 3) metres; a cube's are in the panorama's frame
-    finite: np.ndarray  # (V, H, W) probability that the pixel is not sky
-    normals: np.ndarray | None = None  # (V, H, W, 3), if the normal head ran
+    points: Array  # (V, H, W, 3) metres; a cube's are in the panorama's frame
+    finite: Array  # (V, H, W) probability that the pixel is not sky
+    normals: Array | None = None  # (V, H, W, 3), if the normal head ran
 
     @cached_property
-    def range(self) -> np.ndarray:
+    def range(self) -> Array:
         """(V, H, W): each point's distance from the origin."""
-        return np.sqrt(np.einsum("...i,...i", self.points, self.points))
+        return lengths(self.points)
 
     def without_faults(self) -> "Prediction":
         """NaN in both fields where either is absurd, so a fault is neither wall nor sky."""
-        sound = (self.range > 0) & (self.range < np.inf) & ~np.isnan(self.finite)
+        xp = namespace(self.points)
+        sound = (self.range > 0) & (self.range < math.inf) & ~xp.isnan(self.finite)
         if sound.all():
             return self
-        points = np.where(sound[..., None], self.points, np.nan)
-        return Prediction(points, np.where(sound, self.finite, np.nan), self.normals)
+        points = xp.where(sound[..., None], self.points, math.nan)
+        return Prediction(points, xp.where(sound, self.finite, math.nan), self.normals)
 
 
 def face_rays(size: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from depthmaster_ros.large_messages import large_message_environment
 from depthmaster_ros.parameters import DECLARED, describe
 
 PACKAGE = "depthmaster_ros"
@@ -47,6 +48,7 @@ def depth_launch(kind: str, **defaults: str) -> list[Action]:
             namespace=given["namespace"],
             parameters=[*files, overrides],
             remappings=[("image", given["image"])],
+            additional_env=large_message_environment(config / "fastdds.xml"),
             output="screen",
             on_exit=Shutdown(),
         )

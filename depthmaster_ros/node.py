@@ -37,7 +37,13 @@ class DepthNode(LifecycleNode):
         try:
             setting = CameraSetting(p.camera, is_rectified(self, p))
             estimator = depthmaster_core.DepthEstimator(
-                p.model, p.backend, p.device, p.precision, p.tokens or None, p.normals
+                p.model,
+                p.backend,
+                p.device,
+                p.precision,
+                p.tokens or None,
+                p.normals,
+                p.threads or None,
             )
         except Exception as error:  # rclpy would swallow it without a word
             self.get_logger().error(

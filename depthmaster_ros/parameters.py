@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.products.cloud import EDGE_TOLERANCE
+from depthmaster_core.products.cloud import EDGE_TOLERANCE, MAX_POINTS
 
 
 def _parameter(
@@ -26,10 +26,11 @@ class Parameters:
     """A `live` one changes at any time, and the others while the node is unconfigured."""
 
     model: str = _parameter("large", "`large`, `small`, or the path of a model file")
-    backend: str = _parameter("auto", "`auto`, `torch` or `openvino`")
+    backend: str = _parameter("auto", "`auto`, `torch`, `openvino` or `tensorrt`")
     device: str = _parameter("auto", "`auto`, `cpu`, `cuda` or `cuda:N`")
-    precision: str = _parameter("auto", "`auto`, `fp32`, `bf16` or `fp16`")
+    precision: str = _parameter("auto", "`auto`, `fp32`, `bf16`, `fp16` or `int8`")
     tokens: int = _parameter(0, "Patches per view; fewer is faster. 0 is the model's own")
+    threads: int = _parameter(0, "The most to compute with. 0 is one for each core")
     normals: bool = _parameter(False, "Whether to offer `~/normals`")
     camera: str = _parameter("pinhole", "`pinhole`, `equirect`, or the path of a calibration file")
     image_state: str = _parameter(
@@ -50,7 +51,7 @@ class Parameters:
         EDGE_TOLERANCE, "Relative jump that keeps a point out of the cloud. 0 keeps all", live=True
     )
     max_points: int = _parameter(
-        550_000, "Thin the cloud to at most this many points. 0 keeps all", live=True
+        MAX_POINTS, "Thin the cloud to at most this many points. 0 keeps all", live=True
     )
 
     def changed(self, changes: Iterable[Parameter], configured: bool) -> "Parameters":

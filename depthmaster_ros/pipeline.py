@@ -2,7 +2,8 @@
 
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from rclpy.node import Node
@@ -10,6 +11,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.result import DepthResult
 from depthmaster_ros.health import Health
 from depthmaster_ros.inputs import Inputs
 from depthmaster_ros.messages import to_camera, to_rgb
@@ -45,13 +47,16 @@ class Pipeline:
         self._complaints: dict[str, float] = {}
         needs_info = not setting.is_panorama and setting.calibration is None
         self._inputs = Inputs(node, parameters(), needs_info, self._receive)
+        # Two threads, so that one frame is packed and sent while the next is in the network.
         self._worker = Worker(self._work)
+        self._sender = Worker(self._send)
 
     def verdict(self) -> tuple[bytes, str]:
         return self.health.verdict(self._inputs.silence, self._outputs.wanted)
 
     def stop(self) -> None:
         self._worker.stop()
+        self._sender.stop()
         self._inputs.destroy()
 
     def _receive(self, message: Image | CompressedImage) -> None:
@@ -64,15 +69,26 @@ class Pipeline:
 
     def _work(self, frame: Frame) -> None:
         self.health.busy_since = time.monotonic()
+        with self._surviving():
+            self.health.dropped += self._sender.offer((frame, self._estimate(frame)))
+        self.health.busy_since = None
+
+    def _send(self, answer: tuple[Frame, DepthResult]) -> None:
+        frame, result = answer
+        with self._surviving():
+            self._outputs.publish(frame.message.header, result, self._parameters())
+            self.health.succeed(frame.arrival)
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
         try:
-            self._answer(frame)
+            yield
         except DepthMasterError as error:
             self._fail(str(error))
         except Exception as error:  # a robot's node outlives a fault in one frame
             self._fail(f"{type(error).__name__}: {error}", "\n" + traceback.format_exc())
-        self.health.busy_since = None
 
-    def _answer(self, frame: Frame) -> None:
+    def _estimate(self, frame: Frame) -> DepthResult:
         rgb = to_rgb(frame.message)
         reported = to_camera(frame.info, self._setting.rectified) if frame.info else None
         camera = self._setting.camera(rgb.shape[1], rgb.shape[0], reported)
@@ -84,9 +100,7 @@ class Pipeline:
         result = self._estimator(rgb, camera)
         if result.is_unknown:  # An empty cloud would tell a costmap that the way is clear.
             raise DepthMasterError("the model found no surface in it")
-        if not self._worker.stopped:
-            self._outputs.publish(frame.message.header, result, self._parameters())
-            self.health.succeed(frame.arrival)
+        return result
 
     def _fail(self, reason: str, detail: str = "") -> None:
         if self._worker.stopped:

@@ -9,6 +9,11 @@ from depthmaster_ros.loopback import loopback_environment
 from recipe import recipe_checkpoint
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """Engines and logs stay out of the user's home, and DDS on loopback, in child processes too."""

@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from filelock import FileLock
 
+from depthmaster_core.backends.backend import EngineError
+from depthmaster_core.backends.verification import EngineRefused
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import PARTIAL, atomic
 from depthmaster_core.model.loading import digest
@@ -25,28 +27,43 @@ def cache_folder() -> Path:
 
 
 def cached_engine(
-    label: str, key: object, build: Callable[[Path], None], load: Callable[[Path], T]
+    label: str,
+    key: object,
+    build: Callable[[Path], None],
+    load: Callable[[Path], T],
+    verify: Callable[[T], None],
 ) -> T:
     """Load the engine stored under `key`, building it first if it is absent or damaged.
 
-    `build` writes the path that it is given, and may leave scratch files beside it.
+    `build` writes the path that it is given, and may leave scratch files beside it. Only an engine
+    that passes `verify` is stored. A refusal is remembered, so that no later start waits for it.
     """
     name = hashlib.sha256(repr((key, _source_digest())).encode()).hexdigest()[:16]
     path = cache_folder() / f"{label}-{name}" / "engine"
+    refusal = path.with_name("refused.txt")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
+            if refusal.exists():
+                raise EngineRefused(f"{refusal.read_text()} (to try again, delete {refusal})")
             if path.exists():
                 try:
                     return load(path)
-                except RuntimeError:
-                    log.warning("%s is damaged, and will be rebuilt", path)
+                except (RuntimeError, ValueError):
+                    log.warning("%s is damaged or stale, and will be rebuilt", path)
             log.info("building the engine %s; this happens once, and may take minutes", label)
             for abandoned in path.parent.glob(f"{PARTIAL}*"):  # by a build that was killed
                 shutil.rmtree(abandoned)
             with atomic(path) as scratch:
-                build(scratch)
-            return load(path)
+                try:
+                    build(scratch)
+                    verify(engine := load(scratch))
+                except EngineRefused as error:
+                    refusal.write_text(str(error))
+                    raise
+                except RuntimeError as error:
+                    raise EngineError(f"cannot build the engine {label}: {error}") from error
+            return engine
     except OSError as error:
         raise DepthMasterError(
             f"cannot keep engines in {cache_folder()} ({error}); "

@@ -6,6 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from depthmaster_core.arrays import Array, beside, empty, lengths
+
 
 class Camera(ABC):
     """Axes are x right, y down, z forward. Pixel centres are at integers.
@@ -28,18 +30,29 @@ class Camera(ABC):
     def resized(self, width: int, height: int) -> "Camera":
         """The camera of the same picture, resized."""
 
-    def padded(self, image: np.ndarray) -> np.ndarray:
+    def lift(self, distance: Array, stride: int = 1) -> list[Array]:
+        """x, y and z of every `stride`th pixel's point, from its range, or a pinhole's depth."""
+        return [distance * axis for axis in beside(distance, _ray_planes(self, stride))]
+
+    def padded(self, image: Array) -> Array:
         """The image with one more pixel on each side, so that it interpolates up to its edges."""
-        return cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        padded = empty(image, (self.height + 2, self.width + 2, *image.shape[2:]))
+        padded[1:-1, 1:-1] = image
+        self._fill_border(padded)
+        return padded
+
+    def _fill_border(self, padded: Array) -> None:
+        padded[0], padded[-1] = padded[1], padded[-2]
+        padded[:, 0], padded[:, -1] = padded[:, 1], padded[:, -2]
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """Which of (..., 2) pixels lie on the sensor. Returns (...) bool."""
         u, v = pixels[..., 0], pixels[..., 1]
         return (u >= -0.5) & (u <= self.width - 0.5) & (v >= -0.5) & (v <= self.height - 0.5)
 
-    def pixels(self) -> np.ndarray:
+    def pixels(self, stride: int = 1) -> np.ndarray:
         """(H, W, 2) float32: each pixel's own (column, row)."""
-        axes = (np.arange(n, dtype=np.float32) for n in (self.width, self.height))
+        axes = (np.arange(0, n, stride, dtype=np.float32) for n in (self.width, self.height))
         return np.stack(np.meshgrid(*axes), axis=-1)
 
     def rays(self) -> np.ndarray:
@@ -54,6 +67,11 @@ def _rays(camera: Camera) -> np.ndarray:
     return rays
 
 
+@lru_cache(maxsize=4)
+def _ray_planes(camera: Camera, stride: int) -> np.ndarray:
+    return np.moveaxis(camera.unproject(camera.pixels(stride)), -1, 0).astype(np.float32, order="C")
+
+
 def rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:
     """(3, 3): turns rays right by `yaw`, up by `pitch`, and about z by `roll`, in radians."""
     about_y, about_x, about_z = (
@@ -62,6 +80,6 @@ def rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:
     return (about_y @ about_x @ about_z).astype(np.float32)
 
 
-def normalized(vectors: np.ndarray) -> np.ndarray:
+def normalized(vectors: Array) -> Array:
     """(..., 3) vectors at unit length."""
-    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return vectors / lengths(vectors)[..., None]

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from depthmaster_core.arrays import Array, namespace
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.errors import DepthMasterError
 
@@ -39,12 +39,11 @@ class Equirect(Camera):
     def resized(self, width: int, height: int) -> "Equirect":
         return Equirect(width, height)
 
-    def padded(self, image: np.ndarray) -> np.ndarray:
-        padded = cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_WRAP)
+    def _fill_border(self, padded: Array) -> None:
         # Past a pole lies the same row, half a turn away.
-        opposite = (np.arange(-1, self.width + 1) + self.width // 2) % self.width
-        padded[0], padded[-1] = image[0, opposite], image[-1, opposite]
-        return padded
+        for outer, inner in ((0, 1), (-1, -2)):
+            padded[outer, 1:-1] = namespace(padded).roll(padded[inner, 1:-1], self.width // 2, 0)
+        padded[:, 0], padded[:, -1] = padded[:, -2], padded[:, 1]
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         return np.isfinite(pixels[..., 0])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from depthmaster_core.arrays import Array, namespace
 from depthmaster_core.cameras.camera import Camera, normalized
 from depthmaster_core.cameras.lens import Lens
 from depthmaster_core.errors import DepthMasterError
@@ -50,6 +51,19 @@ class Pinhole(Camera):
             plane = self.lens.distort(plane)
         u, v = plane[..., 0] * self.fx + self.cx, plane[..., 1] * self.fy + self.cy
         return np.stack([u, v], axis=-1)
+
+    def plane(self, like: Array, stride: int = 1) -> tuple[Array, Array]:
+        """(w,) x and (h, 1) y of every `stride`th pixel at z = 1, with no regard to the lens."""
+        xp = namespace(like)
+        where = {} if xp is np else {"device": like.device}
+        u, v = (
+            xp.arange(0, n, stride, dtype=xp.float32, **where) for n in (self.width, self.height)
+        )
+        return (u - float(self.cx)) / float(self.fx), (v[:, None] - float(self.cy)) / float(self.fy)
+
+    def lift(self, distance: Array, stride: int = 1) -> list[Array]:
+        x, y = self.plane(distance, stride)
+        return [distance * x, distance * y, distance]
 
     def resized(self, width: int, height: int) -> "Pinhole":
         if (width, height) == (self.width, self.height):

@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-import numpy as np
-
+from depthmaster_core.arrays import Array
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.views import Layout, Prediction
@@ -15,9 +14,9 @@ class Surface:
     """A prediction made metric and consistent, still on the views' own (V, h, w) grid."""
 
     camera: Pinhole | Equirect  # of the output images
-    distance: np.ndarray  # metres: depth for a pinhole, range otherwise; NaN where unknown
-    finite: np.ndarray  # probability that the pixel is not sky
-    normals: np.ndarray | None = None  # (V, h, w, 3), if the network gave them
+    distance: Array  # metres: depth for a pinhole, range otherwise; NaN where unknown
+    finite: Array  # probability that the pixel is not sky
+    normals: Array | None = None  # (V, h, w, 3), if the network gave them
 
 
 class Canonicalizer(ABC):
@@ -25,21 +24,24 @@ class Canonicalizer(ABC):
 
     layout: Layout
 
-    def rectify(self, rgb: np.ndarray) -> np.ndarray:
+    def rectify(self, rgb: Array) -> Array:
         """The frame as the output camera would have seen it."""
         return rgb
 
     @abstractmethod
-    def sample(self, rectified: np.ndarray) -> np.ndarray:
+    def sample(self, rectified: Array) -> Array:
         """(H, W, 3) uint8 to the (V, h, w, 3) uint8 views."""
 
     @abstractmethod
     def restore(self, prediction: Prediction) -> Surface: ...
 
     @abstractmethod
-    def points(self, surface: Surface) -> np.ndarray:
+    def points(self, surface: Surface) -> Array:
         """(V, h, w, 3) metres in the camera's frame."""
 
     @abstractmethod
-    def to_image(self, maps: np.ndarray) -> np.ndarray:
-        """(V, h, w[, C]) float32 to a new (H, W[, C]) image. NaN where the lens saw nothing."""
+    def to_image(self, maps: Array, stride: int = 1) -> Array:
+        """(V, h, w[, C]) float32 to a new (H, W[, C]) image, or every `stride`th pixel of it.
+
+        NaN where the lens saw nothing.
+        """

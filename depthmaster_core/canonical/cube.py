@@ -1,12 +1,15 @@
 """A panorama as six 95° faces (paper, section 3.1)."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
+from depthmaster_core.arrays import Array, beside, copied
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface
-from depthmaster_core.canonical.sampler import Sampler, remap
+from depthmaster_core.canonical.sampler import Sampler
+from depthmaster_core.resampling import remap
 from depthmaster_core.views import (
     FACE_AXES,
     Layout,
@@ -28,25 +31,28 @@ class CubeCanonicalizer(Canonicalizer):
         self._rays = face_rays(self._size)
         self._sampler = Sampler(camera, self._rays)
         self._plan_blend()
-        self._lookup = np.empty((camera.height, camera.width, 2), np.float32)
-        pixels = camera.pixels()
-        for top in range(0, camera.height, 64):  # in bands, to bound the memory of a huge panorama
-            rays = camera.unproject(pixels[top : top + 64])
-            face = nearest_face(rays)
-            self._lookup[top : top + 64] = self._in_stack(face, across_face(face, rays))
+        self._lookup = lru_cache(maxsize=2)(self._plan_lookup)
 
-    def sample(self, rectified: np.ndarray) -> np.ndarray:
+    def sample(self, rectified: Array) -> Array:
         return self._sampler(rectified)
 
     def restore(self, prediction: Prediction) -> Surface:
         distance, finite = self._blend(prediction.range), self._blend(prediction.finite)
         return Surface(self._camera, distance, finite, prediction.normals)
 
-    def points(self, surface: Surface) -> np.ndarray:
-        return self._rays * surface.distance[..., None]
+    def points(self, surface: Surface) -> Array:
+        return beside(surface.distance, self._rays) * surface.distance[..., None]
 
-    def to_image(self, maps: np.ndarray) -> np.ndarray:
-        return remap(maps.reshape(-1, *maps.shape[2:]), self._lookup)
+    def to_image(self, maps: Array, stride: int = 1) -> Array:
+        return remap(maps.reshape(-1, *maps.shape[2:]), self._lookup(stride))
+
+    def _plan_lookup(self, stride: int) -> np.ndarray:
+        lookup = self._camera.pixels(stride)
+        for top in range(0, len(lookup), 64):  # in bands, to bound the memory of a huge panorama
+            rays = self._camera.unproject(lookup[top : top + 64])
+            face = nearest_face(rays)
+            lookup[top : top + 64] = self._in_stack(face, across_face(face, rays))
+        return lookup
 
     def _plan_blend(self) -> None:
         """For each face pixel in an overlap: where each face sees it, and with what weight."""
@@ -67,13 +73,13 @@ class CubeCanonicalizer(Canonicalizer):
         pixels = self._in_stack(faces, across)
         pixels = np.where(weights[..., None] > 0, pixels, pixels[0]).reshape(-1, 2)
         self._blend_pixels = np.pad(pixels, ((0, -len(pixels) % _ROW), (0, 0))).reshape(-1, _ROW, 2)
-        self._blend_weights = weights / weights.sum(axis=0)
+        self._blend_weights = (weights / weights.sum(axis=0)).astype(np.float32)
 
-    def _blend(self, faces: np.ndarray) -> np.ndarray:
+    def _blend(self, faces: Array) -> Array:
         seen = remap(faces.reshape(-1, self._size), self._blend_pixels).ravel()
         seen = seen[: self._blend_weights.size].reshape(self._blend_weights.shape)
-        blended = faces.copy()
-        blended.ravel()[self._shared] = (seen * self._blend_weights).sum(axis=0)
+        mixed, blended = (seen * beside(faces, self._blend_weights)).sum(0), copied(faces)
+        blended.ravel()[beside(faces, self._shared)] = mixed
         return blended
 
     def _in_stack(self, face: np.ndarray, across: np.ndarray) -> np.ndarray:

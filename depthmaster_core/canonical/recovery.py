@@ -1,16 +1,19 @@
 """Depth and focal length from a photo's point map, by least squares on its reprojection."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
+
+from depthmaster_core.arrays import Array, beside, fill, namespace, to_host
 
 GRID = 64
 MIN_SAMPLES = 16
 
 
 def recover(
-    points: np.ndarray, finite: np.ndarray, aspect: float, focal: float | None, shifted: bool
-) -> tuple[np.ndarray, float] | None:
+    points: Array, finite: Array, aspect: float, focal: float | None, shifted: bool
+) -> tuple[Array, float] | None:
     """(h, w) depth and the focal length, or None if too little of the scene is finite to tell.
 
     points: (h, w, 3). aspect: the image's width over its height.
@@ -19,16 +22,15 @@ def recover(
     the focal length that the network assumed.
     """
     height, width = finite.shape
-    rows, columns = (
-        np.unique((2 * np.arange(GRID) + 1) * n // (2 * GRID)) for n in (height, width)
-    )
-    u, v = np.meshgrid(((2 * columns + 1) / width - 1) * aspect, (2 * rows + 1) / height - 1)
-    grid = np.ix_(rows, columns)
-    samples = points[grid].astype(np.float64)
-    usable = (finite[grid] > 0.5) & (samples[..., 2] > 1e-6)
+    pixels, u, v = _grid(height, width)
+    # Only the samples leave a GPU, and in one piece.
+    index = beside(points, pixels)
+    both = [points.reshape(-1, 3)[index], finite.reshape(-1, 1)[index]]
+    samples = to_host(namespace(points).hstack(both)).astype(np.float64)
+    usable = (samples[:, 3] > 0.5) & (samples[:, 2] > 1e-6)
     if usable.sum() < MIN_SAMPLES:
         return None
-    target = np.concatenate([u[usable], v[usable]]) / math.hypot(aspect, 1)
+    target = np.concatenate([aspect * u[usable], v[usable]]) / math.hypot(aspect, 1)
     xy, z = samples[usable][:, :2].T.ravel(), np.tile(samples[usable][:, 2], 2)
 
     with np.errstate(all="ignore"):
@@ -38,8 +40,15 @@ def recover(
         return None
     focal = focal or assumed
     depth = points[..., 2] + shift if shifted else points[..., 2] * (focal / assumed)
-    depth[depth <= 0] = np.nan
-    return depth, focal
+    return fill(depth, depth <= 0, math.nan), focal
+
+
+@lru_cache(maxsize=8)
+def _grid(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The flat index of each sampled pixel, and its place from -1 to 1 across and down."""
+    axes = (np.unique((2 * np.arange(GRID) + 1) * n // (2 * GRID)) for n in (width, height))
+    columns, rows = (axis.ravel() for axis in np.meshgrid(*axes))
+    return rows * width + columns, (2 * columns + 1) / width - 1, (2 * rows + 1) / height - 1
 
 
 def _best_focal(projected: np.ndarray, target: np.ndarray) -> float:

@@ -1,9 +1,10 @@
 """Looking a camera's image up along rays that are known in advance."""
 
-import cv2
 import numpy as np
 
+from depthmaster_core.arrays import Array
 from depthmaster_core.cameras.camera import Camera
+from depthmaster_core.resampling import remap, shrink
 
 
 class Sampler:
@@ -23,17 +24,11 @@ class Sampler:
         self.seen = camera.contains(pixels)
         self._map = _as_map(pixels + 1)  # + 1 for the padding
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
+    def __call__(self, image: Array) -> Array:
         """(H, W, C) to (..., W, C). Where `seen` is false the image's border is repeated."""
         for size in self._halvings:
-            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        return remap(self._camera.padded(image), self._map).reshape(self._shape + image.shape[2:])
-
-
-def remap(image: np.ndarray, pixels: np.ndarray, nearest: bool = False) -> np.ndarray:
-    """The (H, W[, C]) image at (h, w, 2) float32 pixels, with its border repeated."""
-    how = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
-    return cv2.remap(image, pixels, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            image = shrink(image, *size)
+        return remap(self._camera.padded(image), self._map).reshape(*self._shape, *image.shape[2:])
 
 
 def _as_map(pixels: np.ndarray) -> np.ndarray:

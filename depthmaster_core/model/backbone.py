@@ -20,14 +20,19 @@ class Tables(NamedTuple):
 
     positions: Tensor
     condition: Tensor
+    levels: Tensor  # (2, 3): the mean and deviation of each colour
     within_view: Rotary | None = None
     across_views: Rotary | None = None
+    rays: Tensor | None = None  # for a network that predicts depth
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """Attention over (sequences, heads, tokens, 64)."""
-    # The fused CPU kernel gains nothing from bf16, where plain products are twice as fast.
-    if v.is_cpu and v.dtype == torch.bfloat16 and v.shape[2] <= 2048:
+    q, k = q.to(v.dtype), k.to(v.dtype)
+    # The fused CPU kernel gains nothing from bf16, where plain products are twice as fast. They are
+    # also what every runtime fuses; TensorRT 10.7 miscompiles the export of the other form.
+    plain = v.is_cpu and v.dtype == torch.bfloat16 and v.shape[2] <= 2048
+    if plain or torch.onnx.is_in_onnx_export():
         return ((q * HEAD_SIZE**-0.5) @ k.mT).softmax(dim=-1) @ v
     return F.scaled_dot_product_attention(q, k, v)
 
@@ -80,15 +85,16 @@ class Backbone(nn.Module):
             self._positions(layout),
             self.conditioning.table(layout, self.pos_embed),
         )
+        levels = 255 * self.pos_embed.new_tensor([IMAGENET_MEAN, IMAGENET_STD])
         if self.config.rope == "none":
-            return Tables(positions, condition)
+            return Tables(positions, condition, levels)
         axes = (
             torch.arange(1.0, n + 1, device=positions.device) for n in (layout.rows, layout.columns)
         )
         patches, normalized = torch.cartesian_prod(*axes), self.config.rope == "normalized"
         # The released weights were trained with every patch at (1, 1) in the global blocks.
         across = rotary(torch.ones_like(patches), normalized, layout.views)
-        return Tables(positions, condition, rotary(patches, normalized), across)
+        return Tables(positions, condition, levels, rotary(patches, normalized), across)
 
     def forward(self, rgb: Tensor, tables: Tables) -> list[Tensor]:
         """(B, V, H, W, 3) RGB in 0..255 to one (B·V, tokens, 2D) tensor per tap.
@@ -96,12 +102,9 @@ class Backbone(nn.Module):
         The class token comes first and the patches last.
         """
         batch = rgb.shape[0]
-        image = rgb.flatten(0, 1).float()
-        image = (image - 255 * image.new_tensor(IMAGENET_MEAN)) / (
-            255 * image.new_tensor(IMAGENET_STD)
-        )
+        image = (rgb.flatten(0, 1).float() - tables.levels[0]) / tables.levels[1]
         x = self.patch_embed(image.permute(0, 3, 1, 2)).flatten(2).transpose(1, 2)
-        x = torch.cat([self.cls_token.expand(len(x), -1, -1), x], dim=1) + tables.positions
+        x = torch.cat([self.cls_token.expand(len(x), -1, -1), x.float()], dim=1) + tables.positions
 
         taps = {}
         for index, block in enumerate(self.blocks):

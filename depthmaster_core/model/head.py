@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -90,13 +89,13 @@ def _resize(x: Tensor, size: Sequence[int]) -> Tensor:
 def _with_uv(x: Tensor, layout: Layout) -> Tensor:
     """Add sinusoids of each cell's place: u in the first half of the channels, v in the rest."""
     channels, rows, columns = x.shape[1:]
-    frequencies = 100.0 ** (-4 * np.arange(channels // 4) / channels)
+    frequencies = 100.0 ** (-4 * torch.arange(channels // 4, device=x.device) / channels)
     diagonal = math.hypot(layout.width, layout.height)
 
     def waves(cells: int, side: int, pad: tuple[int, int]) -> Tensor:
-        angles = np.outer(frequencies, ((2 * np.arange(cells) + 1) / cells - 1) * side / diagonal)
-        table = 0.1 * np.concatenate([np.sin(angles), np.cos(angles)])
-        return x.new_tensor(np.pad(table, (pad, (0, 0))))
+        places = ((2 * torch.arange(cells, device=x.device) + 1) / cells - 1) * (side / diagonal)
+        angles = frequencies[:, None] * places
+        return F.pad(0.1 * torch.cat([angles.sin(), angles.cos()]), (0, 0, *pad)).to(x.dtype)
 
     # Two thin tables that broadcast, since the whole one is 137 MB for a 518² face.
     u, v = (

@@ -14,7 +14,7 @@ from depthmaster_core.model.storage import read_model
 SMALL = Path(__file__).with_name("small.safetensors")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     name: str
     network: Network

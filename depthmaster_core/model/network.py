@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -34,11 +35,18 @@ class Network(nn.Module):
         self.scale_head = _mlp(2 * config.width, *config.scale_hidden, 1)
         self.focal_head = None if free else _mlp(2 * config.width, *config.scale_hidden, 1)
 
+    def tables(self, layout: Layout) -> Tables:
+        tables = self.backbone.tables(layout)
+        if self.focal_head is None:
+            return tables
+        return tables._replace(rays=tables.levels.new_tensor(_rays(layout)))
+
     def forward(self, rgb: Tensor, normals: bool = False, tables: Tables | None = None) -> Output:
         """rgb: (B, V, H, W, 3) in 0..255, with V = 1 or 6 and sides that are multiples of 14."""
         batch, views, height, width, _ = rgb.shape
         layout = Layout(views, height // PATCH, width // PATCH)
-        taps = self.backbone(rgb, tables or self.backbone.tables(layout))
+        tables = tables or self.tables(layout)
+        taps = self.backbone(rgb, tables)
         raw = self.point_head(taps, layout).unflatten(0, (batch, views))
         unit = None
         if normals and self.normal_head is not None:
@@ -51,7 +59,11 @@ class Network(nn.Module):
             else:
                 summary = F.layer_norm(summary, summary.shape[1:])
                 focal = self.focal_head(summary)[:, 0].exp()
-                points = raw[..., :1].exp() * _rays(layout, focal)
+                assert tables.rays is not None
+                rays = tables.rays
+                if not layout.is_cube:
+                    rays = rays + F.pad(focal[:, None], (2, 0))[:, None, None, None]
+                points = raw[..., :1].exp() * rays
             return Output(
                 points, raw[..., -1], self.scale_head(summary)[:, 0].exp(), focal, unit, taps
             )
@@ -72,12 +84,12 @@ class Inference(nn.Module):
         )
         self.output_names = ["points", "finite", "normals"][: 3 if self.normals else 2]
         with torch.no_grad():
-            tables = network.backbone.tables(layout)
+            tables = network.tables(layout)
         self.tables = tables._replace(positions=tables.positions.detach())
         self.eval()
 
     def forward(self, views: Tensor) -> tuple[Tensor, ...]:
-        out: Output = self.network(views[None], self.normals, self.tables)
+        out: Output = self.network(views.float()[None], self.normals, self.tables)
         fields = out.points[0] * out.scale, out.mask_logit[0].sigmoid()
         return fields if out.normals is None else (*fields, out.normals[0])
 
@@ -87,8 +99,8 @@ def _mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
-def _rays(layout: Layout, focal: Tensor) -> Tensor:
-    """(B or 1, V, H, W, 3) rays to the image plane, in half diagonals.
+def _rays(layout: Layout) -> np.ndarray:
+    """(V, H, W, 3) rays to the image plane, in half diagonals. A photo's lack their z.
 
     Predicting along these leaves the network to judge how large a pixel's footprint is, which it
     can see, whatever the lens. A cube's focal length and rotations are known, not predicted.
@@ -96,7 +108,5 @@ def _rays(layout: Layout, focal: Tensor) -> Tensor:
     plane = image_plane(layout.height, layout.width)
     if layout.is_cube:
         known = 2 * face_focal(layout.width) / math.hypot(layout.height, layout.width)
-        rays = plane @ FACE_AXES[:, None, :2] + known * FACE_AXES[:, None, None, 2]
-        return focal.new_tensor(rays[None])
-    forward = focal[:, None, None, None, None] * focal.new_tensor([0, 0, 1])
-    return focal.new_tensor(plane @ FACE_AXES[0, :2]) + forward
+        return plane @ FACE_AXES[:, None, :2] + known * FACE_AXES[:, None, None, 2]
+    return plane[None] @ FACE_AXES[0, :2]

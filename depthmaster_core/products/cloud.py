@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from depthmaster_core.arrays import Array, empty, namespace, rows_where, to_host
 from depthmaster_core.files import atomic
 from depthmaster_core.result import DepthResult
 
 EDGE_TOLERANCE = 0.08
+MAX_POINTS = 550_000  # what the node publishes: a quarter of a 2048×1024 panorama
 _BATCH = 1 << 15  # points handled at a time, so that temporaries stay in the processor's cache
 
 # The last four bytes are PointCloud2's `rgb` field, 0xAARRGGBB.
@@ -27,35 +29,37 @@ def point_cloud(
 
     Rows and columns are skipped evenly to stay within `max_points`. Zero turns either limit off.
     """
-    height, width = result.color.shape[:2]
-    stride = 1
-    while max_points and math.ceil(height / stride) * math.ceil(width / stride) > max_points:
+    maps, camera, stride = result.maps, result.camera, 1
+    while (
+        max_points
+        and math.ceil(camera.height / stride) * math.ceil(camera.width / stride) > max_points
+    ):
         stride += 1
-    grid = np.s_[::stride, ::stride]
-    distance, rays = result.range[grid], result.camera.rays()[grid]
-    keep = np.isfinite(distance)
+    distance, color = maps.distance(stride), maps.color[::stride, ::stride]
+    xp = namespace(distance)
+    keep = xp.isfinite(distance)
     if edge_tolerance:
-        keep &= ~result.edges(edge_tolerance)[grid]
+        keep &= ~maps.edges(edge_tolerance, stride)
+    with np.errstate(invalid="ignore"):
+        axes = camera.lift(distance, stride)
 
-    cloud, filled = np.empty((np.count_nonzero(keep), 4), np.float32), 0
-    rows = max(1, _BATCH // keep.shape[1])
+    cloud, filled = empty(distance, (int(xp.count_nonzero(keep)), 4)), 0
+    rows = max(1, _BATCH // keep.shape[1]) if xp is np else len(keep)
     for top in range(0, len(keep), rows):
         band = np.s_[top : top + rows]
-        packed = _packed(rays[band], distance[band], result.color[grid][band])
-        kept = packed.compress(keep[band].ravel(), axis=0)
+        kept = rows_where(_packed([axis[band] for axis in axes], color[band]), keep[band].ravel())
         cloud[filled : filled + len(kept)] = kept
         filled += len(kept)
-    return cloud.view(POINT).ravel()
+    return to_host(cloud).view(POINT).ravel()
 
 
-def _packed(rays: np.ndarray, distance: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+def _packed(axes: list[Array], rgb: Array) -> Array:
     """(h·w, 4) float32 with the bytes of POINT records."""
-    packed = np.empty((*distance.shape, 4), np.float32)
-    with np.errstate(invalid="ignore"):
-        for axis in range(3):
-            np.multiply(rays[..., axis], distance, out=packed[..., axis])
-    raw = packed.view(np.uint8)
-    raw[..., 12], raw[..., 13], raw[..., 14], raw[..., 15] = *rgb.transpose(2, 0, 1)[::-1], 255
+    packed = empty(axes[0], (*axes[0].shape, 4))
+    raw = packed.view(rgb.dtype)
+    for index, axis in enumerate(axes):
+        packed[..., index], raw[..., 14 - index] = axis, rgb[..., index]
+    raw[..., 15] = 255
     return packed.reshape(-1, 4)
 
 

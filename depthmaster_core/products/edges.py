@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from depthmaster_core.arrays import Array, namespace
 
-def flying_pixels(distance: np.ndarray, tolerance: float) -> np.ndarray:
+
+def flying_pixels(distance: Array, tolerance: float) -> Array:
     """Pixels whose distance jumps against a 4-neighbour (paper, Eq. C.2).
 
     distance: (..., H, W) metres. Sky (+Inf) is a jump; an unknown (NaN) neighbour is not.
     Returns (..., H, W) bool.
     """
-    flying = np.zeros(distance.shape, bool)
+    flying = namespace(distance).zeros_like(distance, dtype=bool)
     limit = distance * (1 + tolerance)
     for first, second in (
         (np.s_[..., :-1], np.s_[..., 1:]),

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -79,3 +80,20 @@ def test_layers_import_only_what_they_need(modules, forbidden):
     assert not set(subprocess.check_output([sys.executable, "-c", code], text=True).split()) & set(
         forbidden
     )
+
+
+def test_check_passes_a_trained_model_and_fails_an_untrained_one(tiny):
+    sound = depthmaster("check", *QUICK)
+    assert sound.returncode == 0 and sound.stdout.count(" ok") == 4
+    noise = depthmaster("check", "--model", tiny, "--backend", "torch", "--tokens", 16)
+    assert noise.returncode == 1 and "FAILED" in noise.stdout
+
+
+def test_build_leaves_bench_nothing_to_build(tiny):
+    same = "--model", tiny, "--tokens", 9, "--camera", "equirect", "--device", "cpu"
+    assert "building the engine" in depthmaster("build", *same).stderr
+    timed = depthmaster("bench", *same, "--size", "128X64", "--frames", 3, "--threads", 1)
+    assert "building" not in timed.stderr and "peak memory" in timed.stdout
+    rows = re.findall(r"(\w+) +([\d.]+) +([\d.]+)", timed.stdout)
+    assert [row[0] for row in rows] == ["sample", "network", "blend", "distance", "cloud", "total"]
+    assert "as 1280x720" in depthmaster("bench", *same, "--size", "big").stderr

@@ -2,26 +2,42 @@ import logging
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from depthmaster_core import DepthEstimator, DepthMasterError, Equirect, Pinhole
+from depthmaster_core.arrays import to_host
 from depthmaster_core.backends import selection
 from depthmaster_core.backends.cache import cached_engine
-from depthmaster_core.backends.selection import select_backend
+from depthmaster_core.backends.selection import select_backends
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.scene import room
 from depthmaster_core.views import Layout
 from recipe import REFERENCE, recipe_checkpoint
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+# Ends a child before any use of Python's sockets or of the telemetry package.
+FORBID_TELEMETRY = """
+import logging, os, sys, numpy
+def forbid(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (
+        event == "exec" and "openvino_telemetry" in getattr(arguments[0], "co_filename", "")
+    ):
+        print(event, arguments, file=sys.stderr)
+        os._exit(9)
+sys.addaudithook(forbid)
+"""
 
 
 @pytest.mark.parametrize(
     ("backend", "device"),
-    [("openvino", "cpu"), ("torch", "cpu"), pytest.param("torch", "cuda", marks=needs_cuda)],
+    [
+        ("openvino", "cpu"),
+        ("torch", "cpu"),
+        pytest.param("torch", "cuda", marks=pytest.mark.gpu),
+    ],
 )
 @pytest.mark.parametrize(
     ("preset", "kind", "layout"),
@@ -30,22 +46,21 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA d
 def test_engines_match_the_authors(backend, device, preset, kind, layout, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     torch.save(recipe_checkpoint(preset), tmp_path / "model.pt")
-    engine = select_backend(backend, device, "fp32").engine(
-        load_model(tmp_path / "model.pt"), layout, True
-    )
+    (chosen,) = select_backends(backend, device, "fp32")
+    engine = chosen.engine(load_model(tmp_path / "model.pt"), layout, True)
     reference = {
         name[5:]: a
         for name, a in np.load(REFERENCE / f"{preset}.npz").items()
         if name.startswith(kind)
     }
-    prediction = engine(reference["rgb"])
-    engine(np.zeros_like(reference["rgb"]))  # must not write over the first answer
+    prediction = engine(chosen.upload(reference["rgb"]))
+    engine(chosen.upload(0 * reference["rgb"]))  # must not write over the first answer
     np.testing.assert_allclose(
-        prediction.points, reference["points"] * reference["metric_scale"], atol=2e-5
+        to_host(prediction.points), reference["points"] * reference["metric_scale"], atol=2e-5
     )
-    np.testing.assert_allclose(prediction.finite, reference["mask"], atol=2e-5)
+    np.testing.assert_allclose(to_host(prediction.finite), reference["mask"], atol=2e-5)
     if kind == "view":
-        np.testing.assert_allclose(prediction.normals, reference["normal"], atol=1e-3)
+        np.testing.assert_allclose(to_host(prediction.normals), reference["normal"], atol=1e-3)
     else:
         assert prediction.normals is None
 
@@ -57,14 +72,42 @@ def test_the_default_path_agrees_with_fp32_pytorch(small, camera):
     assert np.median(difference) < 0.01
 
 
+def test_int8_stays_close_and_sends_nothing(tmp_path):
+    code = f"""{FORBID_TELEMETRY}
+from depthmaster_core import DepthEstimator, Equirect
+from depthmaster_core.scene import room
+frame = room().render(Equirect(256, 128))[0], Equirect(256, 128)
+int8 = DepthEstimator("small", "auto", "cpu", "int8", 36)(*frame)
+fp32 = DepthEstimator("small", "torch", "cpu", "fp32", 36)(*frame)
+print(numpy.median(abs(int8.range / fp32.range - 1)))
+"""
+    environment = os.environ | {"DEPTHMASTER_CACHE": str(tmp_path)}
+    assert 0 < float(subprocess.check_output([sys.executable, "-c", code], env=environment)) < 0.02
+    assert b'element_type="i8"' in next(tmp_path.glob("*int8*/engine")).read_bytes()
+
+
+def test_threads_limit_every_library():
+    code = """
+import time, numpy
+from depthmaster_core import DepthEstimator
+estimator = DepthEstimator("small", device="cpu", threads=1)
+frame = numpy.zeros((480, 640, 3), "u1")
+estimator(frame)
+wall, used = time.perf_counter(), time.process_time()
+[estimator(frame).distance for _ in range(10)]
+print((time.process_time() - used) / (time.perf_counter() - wall))
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", code])) < 1.2  # cores in use
+
+
 def test_auto_prefers_openvino_on_a_cpu_and_says_so(tiny, caplog, monkeypatch):
     caplog.set_level(logging.INFO)
     assert DepthEstimator(tiny, device="cpu").backend.name == "openvino"
     assert "with openvino on cpu" in caplog.text
     monkeypatch.setattr(selection, "find_spec", lambda name: None)
-    assert str(select_backend("auto", "cpu", "auto")) == "torch on cpu in fp32"
+    assert list(map(str, select_backends("auto", "cpu", "auto"))) == ["torch on cpu in fp32"]
     with pytest.raises(DepthMasterError, match="pip install openvino"):
-        select_backend("openvino", "auto", "auto")
+        select_backends("openvino", "auto", "auto")
 
 
 @pytest.mark.parametrize(
@@ -75,24 +118,18 @@ def test_auto_prefers_openvino_on_a_cpu_and_says_so(tiny, caplog, monkeypatch):
         (("auto", "cuda:99", "auto"), "CUDA devices"),
         (("auto", "auto", "int4"), "precision int4"),
         (("openvino", "cuda", "auto"), "runs on the cpu"),
+        (("tensorrt", "cpu", "auto"), "runs on cuda"),
+        (("torch", "cpu", "int8"), "has no int8"),
+        (("auto", "auto", "auto", 0), "threads is 0"),
     ],
 )
 def test_impossible_choices_are_refused(choice, message):
     with pytest.raises(DepthMasterError, match=message):
-        select_backend(*choice)
+        select_backends(*choice)
 
 
 def test_openvino_rebuilds_a_damaged_engine_and_sends_nothing(tiny, tmp_path):
-    """The child ends before any use of Python's sockets or of the telemetry package."""
-    code = f"""
-import logging, os, sys, numpy
-def forbid(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (
-        event == "exec" and "openvino_telemetry" in getattr(arguments[0], "co_filename", "")
-    ):
-        print(event, arguments, file=sys.stderr)
-        os._exit(9)
-sys.addaudithook(forbid)
+    code = f"""{FORBID_TELEMETRY}
 logging.basicConfig(level=logging.INFO)
 from depthmaster_core import DepthEstimator, Equirect
 estimator = DepthEstimator({str(tiny)!r}, "openvino", tokens=4)
@@ -123,7 +160,7 @@ def test_the_cache_builds_once_per_key_and_keeps_no_scraps(tmp_path, monkeypatch
         path.with_suffix(".onnx").write_text("scratch")
         path.write_text(str(len(builds)))
 
-    assert [cached_engine("test", key, build, lambda path: path.read_text()) for key in "aba"] == [
+    assert [cached_engine("test", key, build, Path.read_text, len) for key in "aba"] == [
         "1",
         "2",
         "1",
@@ -131,4 +168,4 @@ def test_the_cache_builds_once_per_key_and_keeps_no_scraps(tmp_path, monkeypatch
     assert not list(tmp_path.rglob("*.onnx"))
     monkeypatch.setenv("DEPTHMASTER_CACHE", os.devnull)
     with pytest.raises(DepthMasterError, match="set DEPTHMASTER_CACHE"):
-        cached_engine("test", "a", build, print)
+        cached_engine("test", "a", build, print, len)

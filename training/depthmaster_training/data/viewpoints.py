@@ -6,7 +6,8 @@ import numpy as np
 
 from depthmaster_core.cameras.camera import normalized, rotation
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.sampler import Sampler, remap
+from depthmaster_core.canonical.sampler import Sampler
+from depthmaster_core.resampling import remap
 from depthmaster_core.views import Layout
 from depthmaster_training.data.sample import Sample
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depthmaster_core.canonical.sampler import remap
+from depthmaster_core.resampling import remap
 from depthmaster_training.rendering.stage import Stage
 from depthmaster_training.rendering.textures import noise
 

@@ -10,9 +10,10 @@ import numpy as np
 from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.sampler import Sampler, remap
+from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import images_in, read_image
+from depthmaster_core.resampling import remap
 
 TILE, LEVELS, COLUMNS = 256, 8, 16
 

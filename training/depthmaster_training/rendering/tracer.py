@@ -14,7 +14,7 @@ from embreex.rtcore_scene import EmbreeScene
 from depthmaster_core.cameras.camera import normalized
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.sampler import remap
+from depthmaster_core.resampling import remap
 from depthmaster_training.data.sample import Sample
 from depthmaster_training.rendering.mesh import turn_about_z
 from depthmaster_training.rendering.sky import sky_light

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.sampler import remap
+from depthmaster_core.resampling import remap
 from depthmaster_training.alignment.thinning import masked_resize
 from depthmaster_training.data.sample import NO_SEGMENT, Sample
 from depthmaster_training.data.viewpoints import facing_middle, least_focal

@@ -1,0 +1,112 @@
+"""Times `large` against the authors' code on a CPU, one after the other, on the same weights.
+
+python benchmarks/authors.py FILE.pt AUTHORS_CHECKOUT
+
+Their requirements must be importable; on a CPU, `flash_attn` needs a stand-in that calls PyTorch's
+attention. Each row is a fresh process, and leaves out its first call.
+"""
+
+import math
+import runpy
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from depthmaster_core import DepthEstimator, Equirect, Pinhole
+from depthmaster_core.canonical.cube import CubeCanonicalizer
+from depthmaster_core.resampling import resize
+from depthmaster_core.scene import room
+from depthmaster_core.timing import peak_memory
+from depthmaster_core.views import Prediction, face_rays
+
+WEIGHTS, CHECKOUT = sys.argv[1:3]
+PANORAMA, PHOTO, TOKENS, FACE = Equirect(2048, 1024), Pinhole.centred(400, 640, 480), 1369, 518
+Work = Callable[[], np.ndarray]
+
+
+def picture(kind: str) -> np.ndarray:
+    if kind == "photo":
+        return room().render(PHOTO)[0]
+    return resize(room().render(Equirect(1024, 512))[0], PANORAMA.width, PANORAMA.height)
+
+
+def ours(kind: str, precision: str) -> Work:
+    rgb = picture(kind)
+    if kind == "projections":
+        cube, rays = CubeCanonicalizer(PANORAMA, TOKENS), face_rays(FACE)
+        finite = np.ones(rays.shape[:-1], np.float32)
+        return lambda: (
+            cube.sample(rgb),
+            cube.to_image(cube.restore(Prediction(rays, finite)).distance),
+        )[1]
+    estimator = DepthEstimator(WEIGHTS, device="cpu", precision=precision, tokens=TOKENS)
+    return lambda: estimator(rgb, PANORAMA if kind == "panorama" else PHOTO).unmasked_distance()
+
+
+def theirs(kind: str, precision: str) -> Work:
+    sys.path[:0] = [CHECKOUT, str(Path(CHECKOUT, "eval_panorama"))]
+    code: dict[str, Any] = runpy.run_path(str(Path(CHECKOUT, "eval_panorama/eval.py")))
+    rgb, rays = torch.from_numpy(picture(kind)).permute(2, 0, 1), torch.from_numpy(face_rays(FACE))
+    model = (
+        None if kind == "projections" else code["DepthMasterModel"].from_pretrained(WEIGHTS).eval()
+    )
+
+    @torch.inference_mode()
+    def work() -> np.ndarray:
+        if kind == "photo":
+            fov = math.degrees(2 * math.atan(PHOTO.width / PHOTO.fx / 2))
+            found = model.infer(rgb / 255, TOKENS, apply_mask=False, fov_x=fov, use_fp16=False)
+            return found["depth"].numpy()
+        faces, points = code["erp_to_cubemap_gpu"](rgb[None] / 255, FACE), rays
+        if model:
+            poses, lens = code["_get_camera_params_cached"](95.0, FACE, faces.device, torch.float32)
+            with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+                raw = model(
+                    faces, 0, camera_type="Panorama", W2C=poses[None], intrinsics=lens[None]
+                )
+            points = raw["pts3d"].float().squeeze(0) * raw["metric_scale"].float()
+        return code["cubemap_to_erp_gpu"](
+            points.norm(dim=-1), PANORAMA.height, PANORAMA.width
+        ).numpy()
+
+    return work
+
+
+def measure(program: str, kind: str, precision: str, repeats: int) -> tuple[float, int, np.ndarray]:
+    work, times = globals()[program](kind, precision), []
+    for _ in range(1 + repeats):
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:] or times), peak_memory("cpu")["process"], answer
+
+
+def in_new_process(*arguments: Any) -> tuple[float, int, np.ndarray]:
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(measure, *arguments).result()
+
+
+if __name__ == "__main__":
+    print("| Work | Program | Seconds | Peak GB | From their fp32, at the median |")
+    for kind, repeats, rows in (
+        ("projections", 15, ["theirs fp32", "ours fp32"]),
+        ("photo", 3, ["theirs fp32", "ours auto", "ours int8"]),
+        ("panorama", 1, ["theirs fp32", "theirs bf16", "ours auto", "ours int8"]),
+    ):
+        exact = None
+        for program, precision in map(str.split, rows):
+            if program == "ours":
+                in_new_process(program, kind, precision, 0)  # builds the engine, if need be
+            seconds, peak, answer = in_new_process(program, kind, precision, repeats)
+            exact = answer if exact is None else exact
+            gap = np.nanmedian(np.abs(answer / exact - 1))
+            figures = f"{seconds:.3f} | {peak / 1e9:.2f} | {gap:.2%}"
+            print(f"| {kind} | {program}, {precision} | {figures} |", flush=True)
