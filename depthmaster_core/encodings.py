@@ -28,6 +28,7 @@ _BOTH_DEPTHS = {
     "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
     "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
 }
+_OPENCV_ORDERS = {1: "mono", 3: "bgr", 4: "bgra"}
 ENCODINGS = {
     **{
         f"{name}{8 * size}": Encoding(n, size, code)
@@ -36,32 +37,50 @@ ENCODINGS = {
     },
     **dict.fromkeys(("yuv422", "uyvy"), Encoding(2, 1, cv2.COLOR_YUV2RGB_UYVY)),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), Encoding(2, 1, cv2.COLOR_YUV2RGB_YUY2)),
+    # What cv_bridge calls an OpenCV image that it was told nothing about.
+    **{f"8uc{n}": Encoding(n, 1, _BOTH_DEPTHS[name][1]) for n, name in _OPENCV_ORDERS.items()},
 }
+# A plane of brightness, then one of colour: its bytes for each of the first's, and its conversion.
+SEMI_PLANAR = {
+    "nv12": (0.5, cv2.COLOR_YUV2RGB_NV12),
+    "nv21": (0.5, cv2.COLOR_YUV2RGB_NV21),
+    "nv24": (2, None),
+}
+# BT.601 in studio range, as OpenCV reads the other YUV forms.
+_RGB_FROM_YUV = np.array(
+    [[1.164, 0, 1.596, -222.9], [1.164, -0.391, -0.813, 135.5], [1.164, 2.018, 0, -276.9]]
+)
 
 
 def decode_raw(
     data: memoryview, encoding: str, width: int, height: int, step: int, big_endian: bool
 ) -> np.ndarray:
     """The fields of a sensor_msgs/Image to (H, W, 3) uint8 RGB."""
-    if encoding.lower() not in ENCODINGS:
+    name = encoding.lower()
+    if name not in ENCODINGS and name not in SEMI_PLANAR:
         raise DepthMasterError(
             f"encoding {encoding!r} is not supported; have the driver publish rgb8, bgr8, "
-            "their alpha or 16-bit forms, mono, Bayer or packed YUV"
+            "their alpha or 16-bit forms, mono, Bayer or YUV"
         )
-    channels, size, to_rgb = ENCODINGS[encoding.lower()]
-    row = width * channels * size
+    channels, size, to_rgb = ENCODINGS.get(name, ENCODINGS["mono8"])
+    colour_rows, to_rgb = SEMI_PLANAR.get(name, (0, to_rgb))
+    row, subsampled = width * channels * size, colour_rows == 0.5
     if (
         not row * height
         or step < row
-        or len(data) != step * height
-        or (channels == 2 and width % 2)
+        or len(data) != step * height * (1 + colour_rows)
+        or ((channels == 2 or subsampled) and width % 2)
+        or (subsampled and height % 2)
     ):
         raise DepthMasterError(
             f"the frame is inconsistent: {width}x{height} {encoding} "
             f"with a step of {step} came with {len(data)} bytes"
         )
-    rows = np.frombuffer(data, np.uint8).reshape(height, step)[:, :row]
-    pixels = rows.reshape(height, width, channels, size)[..., 0 if big_endian else -1]
+    rows = np.frombuffer(data, np.uint8).reshape(-1, step)
+    if name == "nv24":
+        colour = rows[height:].reshape(height, step, 2)[:, :width]
+        return cv2.transform(cv2.merge([rows[:height, :width], colour]), _RGB_FROM_YUV)
+    pixels = rows[:, :row].reshape(-1, width, channels, size)[..., 0 if big_endian else -1]
     return pixels if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
 
 

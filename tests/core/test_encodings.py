@@ -38,6 +38,31 @@ def test_packed_yuv(encoding, order):
     np.testing.assert_allclose(decoded(pixels, encoding).astype(int), RGB, atol=2)
 
 
+@pytest.mark.parametrize("encoding", ["nv12", "nv21", "NV24"])
+@pytest.mark.parametrize("padding", [0, 4])
+def test_semi_planar_yuv(encoding, padding):
+    """The left half is orange, and the right half grey."""
+    luma = np.pad(np.full((6, 8), 132, np.uint8), ((0, 0), (0, padding)))
+    pair, rows, pairs = {"nv12": ([81, 169], 3, 2), "nv21": ([169, 81], 3, 2)}.get(
+        encoding, ([81, 169], 6, 4)
+    )
+    colour = np.tile(
+        np.uint8(pair * pairs + [128, 128] * pairs + [0] * (padding * pairs // 2)), rows
+    )
+    rgb = decode_raw(
+        memoryview(luma.tobytes() + colour.tobytes()), encoding, 8, 6, 8 + padding, False
+    )
+    np.testing.assert_allclose(rgb[:, :4].astype(int), RGB[:, :4], atol=2)
+    np.testing.assert_allclose(rgb[:, 4:].astype(int), 135, atol=1)
+    with pytest.raises(DepthMasterError, match="inconsistent"):
+        decoded(luma, encoding)
+
+
+def test_untyped_bytes_are_in_opencvs_order():
+    assert np.array_equal(decoded(RGB[..., ::-1].copy(), "8UC3"), RGB)
+    assert np.array_equal(decoded(RGB[..., 0].copy(), "8UC1"), np.full_like(RGB, 200))
+
+
 def test_grey():
     assert np.array_equal(decoded(RGB[..., 0].copy(), "mono8"), np.full_like(RGB, 200))
 
