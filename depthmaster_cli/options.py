@@ -11,7 +11,7 @@ Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]
 Threads = Annotated[
     int | None, Option(help="The most to compute with.", show_default="one for each core")
 ]
-Camera = Annotated[str, Option(help="pinhole, equirect, or a ROS calibration file.")]
+Camera = Annotated[str, Option(help="pinhole, equirect, or a calibration file.")]
 Format = Annotated[
     str,
     Option(help="samples, hypersim, structured3d, moge, stanford2d3d, matterport3d or panosuncg."),

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from depthmaster_core.cameras.calibration import load_camera
+from depthmaster_core.cameras.calibration_files import load_camera
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.lens import Equidistant, RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole

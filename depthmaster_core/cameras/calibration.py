@@ -1,11 +1,7 @@
-"""Calibrations as ROS describes them, in a CameraInfo or in a YAML file."""
+"""A calibration as ROS describes it, to which every file layout is brought."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-import yaml
 
 from depthmaster_core.cameras.lens import Equidistant, Lens, RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole
@@ -14,7 +10,9 @@ from depthmaster_core.errors import DepthMasterError
 _LENSES: dict[str, type[Lens]] = {
     "plumb_bob": RadialTangential,
     "rational_polynomial": RadialTangential,
+    "radtan": RadialTangential,
     "equidistant": Equidistant,
+    "fisheye": Equidistant,
 }
 
 
@@ -47,29 +45,3 @@ class Calibration:
             )
         # An equidistant lens bends rays even when all its coefficients are zero.
         return kind(tuple(self.d)) if kind and (any(self.d) or kind is Equidistant) else None
-
-
-def load_camera(path: str | os.PathLike[str], rectified: bool = False) -> Pinhole:
-    """Read the YAML file that ROS's `camera_calibration` writes, for the raw or rectified image."""
-    try:
-        # All is read as text: YAML's own rules would take 0640 for octal and 1e-3 for a word.
-        file = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader) or {}
-        width, height = (int(float(file[key])) for key in ("image_width", "image_height"))
-        file.setdefault("projection_matrix", {"data": []})
-        matrices = "camera_matrix", "distortion_coefficients", "projection_matrix"
-        k, d, p = ([float(n) for n in file[key]["data"]] for key in matrices)
-        model = file.get("distortion_model") or file.get("camera_model") or "plumb_bob"
-        return Calibration(width, height, k, str(model), d, p).camera(rectified)
-    except KeyError as error:
-        raise DepthMasterError(
-            f"{path} is not a ROS calibration file: it has no {error}"
-        ) from error
-    except (
-        OSError,
-        TypeError,
-        ValueError,
-        OverflowError,
-        yaml.YAMLError,
-        DepthMasterError,
-    ) as error:
-        raise DepthMasterError(f"cannot read {path} as a ROS calibration file: {error}") from error

@@ -1,8 +1,6 @@
 """The `camera` setting that the node and the command line share."""
 
-from pathlib import Path
-
-from depthmaster_core.cameras.calibration import load_camera
+from depthmaster_core.cameras.calibration_files import load_camera, split_choice
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
@@ -16,7 +14,7 @@ class CameraSetting:
         self.rectified = rectified
         self.calibration = None
         if setting.lower() not in ("pinhole", "equirect"):
-            if not Path(setting).expanduser().is_file():
+            if not split_choice(setting)[0].is_file():
                 raise DepthMasterError(
                     f"camera is {setting!r}, which is not pinhole, equirect or a calibration file"
                 )

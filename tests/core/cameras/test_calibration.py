@@ -1,3 +1,7 @@
+import json
+import re
+
+import numpy as np
 import pytest
 
 from depthmaster_core import DepthMasterError, Equidistant, Pinhole, RadialTangential, load_camera
@@ -73,3 +77,76 @@ def test_the_projection_is_never_guessed():
     assert CameraSetting("pinhole").camera(2048, 1024) is None
     with pytest.raises(DepthMasterError, match="not pinhole, equirect or a calibration file"):
         CameraSetting("fisheye")
+
+
+FISHEYE = Pinhole(300, 310, 480.5, 320, 960, 640, Equidistant((-0.04, 0.003, 0, 0)))
+OPENCV = """%YAML:1.0
+---
+camera_matrix: !!opencv-matrix
+   {rows: 3, cols: 3, dt: d, data: [3.0e+02, 0., 480.5, 0., 310., 320., 0., 0., 1.]}
+dist_coeffs: !!opencv-matrix
+   {rows: 4, cols: 1, dt: d, data: [-4.e-02, 3.e-03, 0., 0.]}
+resolution: !!opencv-matrix
+   {rows: 2, cols: 1, dt: i, data: [960, 640]}
+"""
+KALIBR = """%YAML:1.0 # a remark
+cam0:
+  camera_model: pinhole
+  intrinsics: [500, 490, 310.5, 250]
+  distortion_model: radtan
+  distortion_coeffs: [-0.2, 0.05, 0.001, 0, 0]
+  resolution: [640, 480]
+cam1:
+  camera_model: pinhole
+  intrinsics: [300, 310, 480.5, 320]
+  distortion_model: equidistant
+  distortion_coeffs: [-0.04, 0.003, 0, 0]
+  resolution: [960, 640]
+"""
+
+
+def test_four_coefficients_from_opencv_are_a_fisheyes_unless_it_says_otherwise(saved):
+    assert load_camera(saved(OPENCV)) == FISHEYE
+    for text in (OPENCV + "fisheye_model: 0", OPENCV.replace("0., 0.]}\nres", "0., 0., 0.]}\nres")):
+        assert isinstance(load_camera(saved(text)).lens, RadialTangential)
+    ros = FILE.replace("distortion_model: plumb_bob", "").replace("0.001, 0, 0", "0.001, 0")
+    assert isinstance(load_camera(saved(ros)).lens, RadialTangential)
+
+
+def test_one_camera_of_a_kalibr_chain_is_chosen_by_name(saved, caplog):
+    path = saved(KALIBR)
+    assert CameraSetting(f"{path}#cam1").calibration == FISHEYE and not caplog.text
+    assert load_camera(path) == CAMERA and "using cam0" in caplog.text
+    with pytest.raises(DepthMasterError, match="no cam2, only cam0, cam1"):
+        load_camera(f"{path}#cam2")
+    with pytest.raises(DepthMasterError, match="omni is not supported"):
+        load_camera(saved(KALIBR.replace("pinhole", "omni")))
+
+
+def test_basalt(tmp_path):
+    values = {
+        "fx": 300,
+        "fy": 310,
+        "cx": 480.5,
+        "cy": 320,
+        "k1": -0.04,
+        "k2": 0.003,
+        "k3": 0,
+        "k4": 0,
+    }
+    lenses = [{"camera_type": kind, "intrinsics": values} for kind in ("kb4", "ds")]
+    path = tmp_path / "rig.JSON"
+    path.write_text(json.dumps({"value0": {"intrinsics": lenses, "resolution": [[960, 640]] * 2}}))
+    assert load_camera(f"{path}#cam0") == FISHEYE
+    with pytest.raises(DepthMasterError, match="ds is not one of"):
+        load_camera(f"{path}#cam1")
+
+
+def test_files_as_users_have_them(real_data):
+    paths = sorted((real_data / "calibrations").iterdir())
+    assert paths
+    for path in paths:
+        camera = load_camera(path)
+        middle = np.array([[0.4 * camera.width, 0.6 * camera.height]])
+        np.testing.assert_allclose(camera.project(camera.unproject(middle)), middle, atol=0.01)
+        assert isinstance(camera.lens, Equidistant) == bool(re.search("fish|equi|tumvi", path.name))
