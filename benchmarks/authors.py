@@ -2,10 +2,12 @@
 
 python benchmarks/authors.py FILE.pt AUTHORS_CHECKOUT
 
+FILE.pt may hold the random weights of tests/recipe.py, which cost the same arithmetic.
 Their requirements must be importable; on a CPU, `flash_attn` needs a stand-in that calls PyTorch's
 attention. Each row is a fresh process, and leaves out its first call.
 """
 
+import logging
 import math
 import runpy
 import statistics
@@ -81,6 +83,8 @@ def theirs(kind: str, precision: str) -> Work:
 
 
 def measure(program: str, kind: str, precision: str, repeats: int) -> tuple[float, int, np.ndarray]:
+    logging.basicConfig()
+    logging.getLogger("depthmaster_core").setLevel(logging.INFO)
     work, times = globals()[program](kind, precision), []
     for _ in range(1 + repeats):
         start = time.perf_counter()
@@ -98,8 +102,8 @@ if __name__ == "__main__":
     print("| Work | Program | Seconds | Peak GB | From their fp32, at the median |")
     for kind, repeats, rows in (
         ("projections", 15, ["theirs fp32", "ours fp32"]),
-        ("photo", 3, ["theirs fp32", "ours auto", "ours int8"]),
-        ("panorama", 1, ["theirs fp32", "theirs bf16", "ours auto", "ours int8"]),
+        ("photo", 3, ["theirs fp32", "ours auto"]),
+        ("panorama", 1, ["theirs fp32", "theirs bf16", "ours auto"]),
     ):
         exact = None
         for program, precision in map(str.split, rows):
@@ -107,6 +111,7 @@ if __name__ == "__main__":
                 in_new_process(program, kind, precision, 0)  # builds the engine, if need be
             seconds, peak, answer = in_new_process(program, kind, precision, repeats)
             exact = answer if exact is None else exact
-            gap = np.nanmedian(np.abs(answer / exact - 1))
-            figures = f"{seconds:.3f} | {peak / 1e9:.2f} | {gap:.2%}"
+            # No camera fits random heads, so a photo's depth is not compared.
+            gap = f"{np.median(np.abs(answer / exact - 1)):.2%}" if kind == "panorama" else ""
+            figures = f"{seconds:.3f} | {peak / 1e9:.2f} | {gap}"
             print(f"| {kind} | {program}, {precision} | {figures} |", flush=True)

@@ -20,19 +20,19 @@ from std_msgs.msg import Header
 
 from depthmaster_core import DepthEstimator, Equirect, Pinhole
 from depthmaster_core.files import write_image
-from depthmaster_core.products.cloud import point_cloud
+from depthmaster_core.products.cloud import MAX_POINTS, point_cloud
 from depthmaster_core.scene import room
+from depthmaster_ros.large_messages import large_message_environment
 from depthmaster_ros.loopback import loopback_environment
 from depthmaster_ros.messages import image_message
 from depthmaster_ros.process import run_process, started
 
 MODEL = sys.argv[1] if len(sys.argv) > 1 else "small"
 CASES = [
-    ("pinhole", 640, 480),
-    ("pinhole", 3840, 2160),
-    ("equirect", 2048, 1024),
-    ("equirect", 5760, 2880),
+    *(("pinhole", *size) for size in ((320, 240), (640, 480), (1920, 1080), (3840, 2160))),
+    *(("equirect", width, width // 2) for width in (1024, 2048, 3840, 7680)),
 ]
+PROFILE = Path(__file__).resolve().parents[1] / "config/fastdds.xml"
 REPEATS = 11
 
 
@@ -47,9 +47,14 @@ def median_ms(work: Callable[[], object]) -> float:
 
 def through_python(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> tuple[float, float]:
     camera = Equirect(rgb.shape[1], rgb.shape[0]) if kind == "equirect" else None
+
+    def with_cloud() -> object:
+        result = estimator(rgb, camera)
+        return result.distance, point_cloud(result, max_points=MAX_POINTS)
+
     return (
         median_ms(lambda: estimator(rgb, camera).distance),
-        median_ms(lambda: point_cloud(estimator(rgb, camera), max_points=550_000)),
+        median_ms(with_cloud),
     )
 
 
@@ -70,8 +75,8 @@ def through_command(rgb: np.ndarray, kind: str) -> tuple[float, float]:
     return times[1], (times[2] - times[1]) / (REPEATS - 1)
 
 
-def through_topics(rgb: np.ndarray, kind: str) -> float:
-    """From publishing a frame to holding both its depth or range and its cloud."""
+def through_topics(rgb: np.ndarray, kind: str) -> tuple[float, float]:
+    """From starting the node to its first result, and from a frame to its distance and cloud."""
     node, heard = rclpy.create_node("benchmark"), []
     images = node.create_publisher(Image, "image", 1)
     topic = "depthmaster/range/image" if kind == "equirect" else "depthmaster/depth/image"
@@ -87,29 +92,31 @@ def through_topics(rgb: np.ndarray, kind: str) -> float:
             rclpy.spin_once(node, timeout_sec=0.1)
         return heard.count(frame.header) == 2
 
+    start = time.perf_counter()
     with started(
         "depthmaster_ros", "--ros-args", "-p", f"model:={MODEL}", "-p", f"camera:={kind}"
     ) as child:
-        patience = 1.0
-        while not round_trip(patience) and child.poll() is None:
-            patience *= 2
+        while not heard and child.poll() is None:
+            round_trip(0.5)
+        first = 1000 * (time.perf_counter() - start)
+        round_trip()  # and so past the frames that are still on their way
         latency = median_ms(round_trip)
     node.destroy_node()
-    return latency
+    return first, latency
 
 
 def benchmark() -> int:
     estimator = DepthEstimator(MODEL)
     print(f"{estimator}; milliseconds\n")
-    print("| Input | Python | with cloud | Command, one image | each further | ROS topics |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Input | Python | with cloud | Command, one image | each further | Start | ROS |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for kind, width, height in CASES:
         camera = Equirect(1024, 512) if kind == "equirect" else Pinhole.centred(500, 640, 480)
         rgb = cv2.resize(room().render(camera)[0], (width, height))
         times = (
             *through_python(estimator, rgb, kind),
             *through_command(rgb, kind),
-            through_topics(rgb, kind),
+            *through_topics(rgb, kind),
         )
         print(
             f"| {width}×{height} {kind} |", " | ".join(f"{t:.0f}" for t in times), "|", flush=True
@@ -118,5 +125,8 @@ def benchmark() -> int:
 
 
 if __name__ == "__main__":
+    # Every process gets what the launch files give the node. The C library reads it at start.
+    if variables := large_message_environment(PROFILE):
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | variables)
     os.environ.update(loopback_environment())
     run_process(benchmark)

@@ -7,6 +7,7 @@ import sys
 import weakref
 from typing import Any
 
+import cv2
 import numpy as np
 
 Array = Any  # a NumPy array or a PyTorch tensor
@@ -71,9 +72,13 @@ def rows_where(array: Array, keep: Array) -> Array:
 
 def lengths(vectors: Array) -> Array:
     """Of (..., 3) vectors."""
-    if isinstance(vectors, np.ndarray):
+    if not isinstance(vectors, np.ndarray):
+        return vectors.norm(dim=-1)
+    if vectors.ndim < 3 or vectors.dtype != np.float32 or not vectors.size:
         return np.sqrt(np.einsum("...i,...i", vectors, vectors))
-    return vectors.norm(dim=-1)
+    image = vectors.reshape(-1, *vectors.shape[-2:])  # OpenCV is four times as fast on these
+    squares = cv2.transform(cv2.multiply(image, image), np.ones((1, 3)))
+    return np.sqrt(squares, out=squares).reshape(vectors.shape[:-1])
 
 
 def gradient(array: Array, axis: int) -> Array:

@@ -76,6 +76,11 @@ class DepthNode(LifecycleNode):
             self._pipeline.stop()
         self._pipeline = None
 
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        # rclpy's state machine would keep DDS alive, and so leave its shared memory behind.
+        vars(self).pop("_state_machine", None)
+
     def _change_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         try:
             self.parameters = self.parameters.changed(changes, configured=self._loaded is not None)

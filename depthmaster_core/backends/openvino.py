@@ -19,6 +19,7 @@ from depthmaster_core.backends.verification import verify
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.loading import Model
 from depthmaster_core.model.network import Inference
+from depthmaster_core.model.precision import DTYPES, converted
 from depthmaster_core.views import Layout, Prediction
 
 _HINTS = {"fp32": "f32", "bf16": "bf16", "fp16": "f16"}
@@ -53,19 +54,26 @@ class OpenVinoBackend(Backend):
         if precision.upper() not in self._abilities:
             raise DepthMasterError(f"this processor has no {precision}; set the precision to auto")
         self.precision = precision
+        hint = _HINTS[fastest if precision == "int8" else precision]
         self._settings = {
-            "INFERENCE_PRECISION_HINT": _HINTS[fastest if precision == "int8" else precision],
+            # A graph that is itself in bf16 is half the size, and keeps its sums in fp32.
+            "INFERENCE_PRECISION_HINT": self._openvino.Type.dynamic
+            if precision == "bf16"
+            else hint,
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads or 0,
             "ENABLE_CPU_PINNING": False,  # a robot's cores are shared
         }
 
     def engine(self, model: Model, layout: Layout, normals: bool) -> Engine:
-        inference = Inference(model.network, layout, normals)
-
         def build(path: Path) -> None:
-            graph = path.with_suffix(".onnx")
-            export_onnx(inference, graph)
+            graph, dtype = (
+                path.with_suffix(".onnx"),
+                DTYPES["bf16" if self.precision == "bf16" else "fp32"],
+            )
+            export_onnx(
+                Inference(converted(model.network, "cpu", dtype, dtype), layout, normals), graph
+            )
             network = self._core.read_model(graph)
             if self.precision == "int8":
                 nncf = import_quietly("nncf")
@@ -78,18 +86,23 @@ class OpenVinoBackend(Backend):
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME"), self._abilities
         return cached_engine(
             f"openvino-{layout}-{self.precision}",
-            (model.digest, inference.output_names, self._openvino.__version__, processor),
+            (
+                model.digest,
+                normals and model.network.config.normal_head,
+                self._openvino.__version__,
+                processor,
+            ),
             build,
             self._load,
             lambda engine: verify(self, engine, model, layout, normals),
         )
 
     def _load(self, path: Path) -> Engine:
-        # Mapped, so that the weights are not held a second time.
-        blob = self._openvino.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
+        # OpenVINO uses this memory in place. A mapped file could be paged out between frames.
+        blob = self._openvino.Tensor(np.fromfile(path, np.uint8), shared_memory=True)
         request = self._core.import_model(blob, "CPU", self._settings).create_infer_request()
 
-        def run(views: np.ndarray, _mapped: object = blob) -> Prediction:
+        def run(views: np.ndarray, _kept: object = blob) -> Prediction:
             return Prediction(*request.infer([views], share_inputs=True).to_tuple())
 
         return run

@@ -1,5 +1,7 @@
 """Comparing a new engine with PyTorch, since a faulty one gives plausible depth and no error."""
 
+import logging
+
 import numpy as np
 import torch
 
@@ -13,6 +15,8 @@ from depthmaster_core.model.network import Inference
 from depthmaster_core.model.precision import converted
 from depthmaster_core.scene import room
 from depthmaster_core.views import Layout, Prediction, face_rays
+
+log = logging.getLogger(__name__)
 
 # The most that half of the pixels may be off, and the most that 98% may be.
 LIMITS = {"points": (0.03, 0.2), "sky": (0.02, 0.3), "normals": (0.05, 0.5)}
@@ -29,7 +33,8 @@ def verify(backend: Backend, engine: Engine, model: Model, layout: Layout, norma
     )
     with torch.no_grad():
         expected = Prediction(*map(to_host, exact(torch.tensor(views, device=device))))
-    for name, gaps in _gaps(engine(backend.upload(views)), expected).items():
+    measured = _gaps(engine(backend.upload(views)), expected)
+    for name, gaps in measured.items():
         half, most = np.quantile(gaps, (0.5, 0.98)) if np.isfinite(gaps).all() else (np.nan, np.nan)
         if not (half <= LIMITS[name][0] and most <= LIMITS[name][1]):
             found = f"off by {half:.1%} at the median and {most:.1%} at the 98th percentile"
@@ -37,6 +42,8 @@ def verify(backend: Backend, engine: Engine, model: Model, layout: Layout, norma
                 f"{backend} disagrees with PyTorch in fp32: "
                 f"its {name} output is {'not finite' if np.isnan(half) else found}"
             )
+    typical = 100 * np.median(measured["points"])
+    log.info("%s is within %.2f%% of PyTorch in fp32 at the median", backend, typical)
 
 
 def probe(layout: Layout) -> np.ndarray:

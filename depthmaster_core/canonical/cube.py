@@ -37,8 +37,10 @@ class CubeCanonicalizer(Canonicalizer):
         return self._sampler(rectified)
 
     def restore(self, prediction: Prediction) -> Surface:
-        distance, finite = self._blend(prediction.range), self._blend(prediction.finite)
-        return Surface(self._camera, distance, finite, prediction.normals)
+        finite = prediction.finite
+        if (finite < 0.5).any():  # blending cannot make sky where no face has any
+            finite = self._blend(finite)
+        return Surface(self._camera, self._blend(prediction.range), finite, prediction.normals)
 
     def points(self, surface: Surface) -> Array:
         return beside(surface.distance, self._rays) * surface.distance[..., None]

@@ -89,7 +89,7 @@ def read_authors(path: Path) -> Network:
     theirs, ours, used = file["model"], {}, set()
     confidence = file["model_config"].get("enable_conf", True)
     for name, wanted in network.state_dict().items():
-        used.add(source := their_name(name))
+        used.add(source := renamed(name, _RULES))
         if confidence and "_head.out." in name:
             stored = take(theirs, source, (len(wanted) + 1, *wanted.shape[1:]))
             ours[name] = torch.cat([stored[:3], stored[4:]])
@@ -99,11 +99,6 @@ def read_authors(path: Path) -> Network:
         log.warning("%s: skipping unknown tensors %s", path, ", ".join(surplus))
     network.load_state_dict(ours, assign=True)
     return network
-
-
-def their_name(name: str) -> str:
-    """Of one of our network's tensors."""
-    return renamed(name, _RULES)
 
 
 def _config(given: Mapping[str, Any]) -> ModelConfig:
