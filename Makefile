@@ -36,7 +36,8 @@ test: setup $(BINDINGS)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/python -m mypy
-	$(VENV)/bin/python -m pytest
+	@# One thread each, since two processes with PyTorch's spinning threads starve each other.
+	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n 2 --dist loadfile
 
 test-gpu: setup
 	$(VENV)/bin/python -m pytest -m gpu

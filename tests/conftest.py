@@ -17,7 +17,9 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """Engines and logs stay out of the user's home, and DDS on loopback, in child processes too."""
-    os.environ["DEPTHMASTER_CACHE"] = str(tmp_path_factory.mktemp("engines"))
+    run = tmp_path_factory.getbasetemp()
+    shared = run.parent if "PYTEST_XDIST_WORKER" in os.environ else run  # by the test processes
+    os.environ["DEPTHMASTER_CACHE"] = str(shared / "engines")
     os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("logs"))
     os.environ.update(loopback_environment())
 

@@ -1,6 +1,7 @@
 """Comparing a new engine with PyTorch, since a faulty one gives plausible depth and no error."""
 
 import logging
+from functools import cache
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # The most that half of the pixels may be off, and the most that 98% may be.
 LIMITS = {"points": (0.03, 0.2), "sky": (0.02, 0.3), "normals": (0.05, 0.5)}
+_PANORAMA = Equirect(512, 256)
 
 
 class EngineRefused(EngineError):
@@ -48,12 +50,14 @@ def verify(backend: Backend, engine: Engine, model: Model, layout: Layout, norma
 
 def probe(layout: Layout) -> np.ndarray:
     """(V, H, W, 3) uint8 views of a furnished room under an open sky."""
-    camera, view = (
-        Equirect(512, 256),
-        Pinhole.centred(layout.width / 2, layout.width, layout.height),
-    )
+    view = Pinhole.centred(layout.width / 2, layout.width, layout.height)
     rays = face_rays(layout.width) if layout.is_cube else view.rays()[None]
-    return Sampler(camera, rays)(room(roof=False).render(camera)[0])
+    return Sampler(_PANORAMA, rays)(_picture())
+
+
+@cache
+def _picture() -> np.ndarray:
+    return room(roof=False).render(_PANORAMA)[0]
 
 
 def _gaps(found: Prediction, expected: Prediction) -> dict[str, np.ndarray]:

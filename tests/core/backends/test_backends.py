@@ -82,8 +82,9 @@ fp32 = DepthEstimator("small", "torch", "cpu", "fp32", 36)(*frame)
 print(numpy.median(abs(int8.range / fp32.range - 1)))
 """
     environment = os.environ | {"DEPTHMASTER_CACHE": str(tmp_path)}
-    assert 0 < float(subprocess.check_output([sys.executable, "-c", code], env=environment)) < 0.02
-    assert b'element_type="i8"' in next(tmp_path.glob("*int8*/engine")).read_bytes()
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    assert 0 < float(printed) < 0.02
+    assert next(tmp_path.glob("*int8*/engine")).stat().st_size < 70e6  # fp32 weights are 92 MB
 
 
 def test_threads_limit_every_library():

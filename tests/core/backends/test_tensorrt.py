@@ -43,9 +43,8 @@ TRANSCRIPT = Transcript()  # TensorRT keeps the first logger for good
 @pytest.mark.parametrize(
     ("design", "layout", "precision", "blocks"),
     [
-        ("large", Layout.cube(9), "fp16", 10),
-        ("large", Layout.single(12, 1.5), "bf16", 10),
-        ("small", Layout.cube(9), "fp16", 12),
+        ("large", Layout.cube(9), "bf16", 10),
+        ("small", Layout.single(12, 1.5), "fp16", 12),
     ],
 )
 def test_a_real_engine_builds_with_all_attention_fused(

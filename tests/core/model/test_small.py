@@ -3,22 +3,27 @@
 import numpy as np
 import pytest
 
-from depthmaster_core import Equirect, Pinhole
+from depthmaster_core import DepthEstimator, Equirect, Pinhole
 from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.files import images_in, read_image
 from depthmaster_training.data.datasets import Dataset
 from depthmaster_training.rendering.panoramas import render_panoramas
 from depthmaster_training.rendering.textures import Textures
-from depthmaster_training.scoring.evaluation import Evaluation
+
+
+@pytest.fixture(scope="module")
+def small():
+    """On the default path, as the model card's scores are."""
+    return DepthEstimator("small")
 
 
 def abs_rel(estimator, folder):
-    dataset = Dataset(folder)
-    report = Evaluation(estimator, intrinsics=True, tokens=None).report(
-        dataset, range(len(dataset))
-    )
-    return report.scores()["depth_metric"]["rel"]
+    dataset, errors = Dataset(folder), []
+    for sample in map(dataset.read, range(len(dataset))):
+        found, true = estimator(sample.rgb, sample.camera).unmasked_distance(), sample.distance
+        errors.append(np.abs(found / true - 1)[np.isfinite(true)].mean())
+    return np.mean(errors)
 
 
 def test_nyu(small, real_data):
