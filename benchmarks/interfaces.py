@@ -1,6 +1,6 @@
 """Times one frame through Python, the command line and ROS topics, and prints a Markdown table.
 
-python benchmarks/interfaces.py [MODEL]
+python benchmarks/interfaces.py [MODEL [WIDTH...]]
 """
 
 import os
@@ -36,25 +36,33 @@ PROFILE = Path(__file__).resolve().parents[1] / "config/fastdds.xml"
 REPEATS = 11
 
 
-def median_ms(work: Callable[[], object]) -> float:
+def median_ms(work: Callable[[], object], repeats: int = REPEATS) -> float:
     times = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
 
 
-def through_python(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> tuple[float, float]:
-    camera = Equirect(rgb.shape[1], rgb.shape[0]) if kind == "equirect" else None
+def ratio(slow: Callable[[], object], quick: Callable[[], object]) -> float:
+    """Timed in turn, so that a change in the machine's load falls on both."""
+    return statistics.median(median_ms(slow, 1) / median_ms(quick, 1) for _ in range(2 * REPEATS))
 
-    def with_cloud() -> object:
-        result = estimator(rgb, camera)
+
+def with_cloud(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> Callable[[], object]:
+    def work() -> object:
+        result = estimator(rgb, Equirect(*rgb.shape[1::-1]) if kind == "equirect" else None)
         return result.distance, point_cloud(result, max_points=MAX_POINTS)
 
+    return work
+
+
+def through_python(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> tuple[float, float]:
+    camera = Equirect(rgb.shape[1], rgb.shape[0]) if kind == "equirect" else None
     return (
         median_ms(lambda: estimator(rgb, camera).distance),
-        median_ms(with_cloud),
+        median_ms(with_cloud(estimator, rgb, kind)),
     )
 
 
@@ -75,8 +83,8 @@ def through_command(rgb: np.ndarray, kind: str) -> tuple[float, float]:
     return times[1], (times[2] - times[1]) / (REPEATS - 1)
 
 
-def through_topics(rgb: np.ndarray, kind: str) -> tuple[float, float]:
-    """From starting the node to its first result, and from a frame to its distance and cloud."""
+def through_topics(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> tuple[float, ...]:
+    """The node's first result, a frame's distance and cloud, and what topics add, in percent."""
     node, heard = rclpy.create_node("benchmark"), []
     images = node.create_publisher(Image, "image", 1)
     topic = "depthmaster/range/image" if kind == "equirect" else "depthmaster/depth/image"
@@ -101,26 +109,34 @@ def through_topics(rgb: np.ndarray, kind: str) -> tuple[float, float]:
         first = 1000 * (time.perf_counter() - start)
         round_trip()  # and so past the frames that are still on their way
         latency = median_ms(round_trip)
+        added = 100 * (ratio(round_trip, with_cloud(estimator, rgb, kind)) - 1)
     node.destroy_node()
-    return first, latency
+    return first, latency, added
 
 
 def benchmark() -> int:
     estimator = DepthEstimator(MODEL)
     print(f"{estimator}; milliseconds\n")
-    print("| Input | Python | with cloud | Command, one image | each further | Start | ROS |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Input | Python | with cloud | Command, one image | each further | Start | ROS | +% |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    plain, gains = DepthEstimator(MODEL, "torch", precision="fp32"), []
     for kind, width, height in CASES:
+        if sys.argv[2:] and str(width) not in sys.argv[2:]:
+            continue
         camera = Equirect(1024, 512) if kind == "equirect" else Pinhole.centred(500, 640, 480)
         rgb = cv2.resize(room().render(camera)[0], (width, height))
         times = (
             *through_python(estimator, rgb, kind),
             *through_command(rgb, kind),
-            *through_topics(rgb, kind),
+            *through_topics(estimator, rgb, kind),
         )
         print(
             f"| {width}×{height} {kind} |", " | ".join(f"{t:.0f}" for t in times), "|", flush=True
         )
+        if width in (640, 2048):
+            gain = ratio(with_cloud(plain, rgb, kind), with_cloud(estimator, rgb, kind))
+            gains.append(f"{gain:.1f}× at {width}×{height}")
+    print("\nAgainst PyTorch in fp32:", ", ".join(gains))
     return 0
 
 
