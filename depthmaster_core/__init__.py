@@ -7,6 +7,7 @@ from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.lens import Equidistant, RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.mount import Mount
 from depthmaster_core.result import DepthResult
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ __all__ = [
     "DepthResult",
     "Equidistant",
     "Equirect",
+    "Mount",
     "Pinhole",
     "RadialTangential",
     "load_camera",

@@ -3,25 +3,23 @@
 import logging
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
-from functools import lru_cache
+from weakref import WeakValueDictionary
 
 import numpy as np
 
+from depthmaster_core.arrays import Array
 from depthmaster_core.backends.backend import Engine, EngineError
 from depthmaster_core.backends.selection import select_backends
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.canonicalizer import Canonicalizer
-from depthmaster_core.canonical.cube import CubeCanonicalizer
-from depthmaster_core.canonical.photo import PhotoCanonicalizer
-from depthmaster_core.canonical.whole import WholeCanonicalizer
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.maps import Maps
-from depthmaster_core.model.config import ModelConfig
 from depthmaster_core.model.loading import load_model
+from depthmaster_core.mount import Mount
 from depthmaster_core.result import DepthResult
-from depthmaster_core.views import MAX_TOKENS, Layout
+from depthmaster_core.stream import Stream
+from depthmaster_core.views import MAX_TOKENS, Layout, Prediction
 
 log = logging.getLogger(__name__)
 
@@ -54,55 +52,64 @@ class DepthEstimator:
         self.model = load_model(model)
         self.tokens = tokens or self.model.network.config.tokens
         self.normals = normals
-        self._engine = lru_cache(maxsize=4)(self._sound_engine)
-        self._running = threading.Lock()
+        # An engine lives while a stream holds it, or while it is among the newest.
+        self._engines: WeakValueDictionary[Layout, Engine] = WeakValueDictionary()
+        self._recent: deque[Engine] = deque(maxlen=4)
+        self._building, self._running = threading.Lock(), threading.Lock()
         log.info("running %s", self)
 
     def __str__(self) -> str:
         return f"{self.model.name} at {self.tokens} tokens with {self.backend}"
 
-    def __call__(self, rgb: np.ndarray, camera: Pinhole | Equirect | None = None) -> DepthResult:
-        """rgb: (H, W, 3) uint8. Without a camera it is a photo whose focal length is estimated."""
-        return self.run(rgb, camera, lambda stage: None)
+    def __call__(
+        self,
+        rgb: np.ndarray,
+        camera: Pinhole | Equirect | None = None,
+        anchors: np.ndarray | None = None,
+    ) -> DepthResult:
+        """rgb: (H, W, 3) uint8. Without a camera it is a photo whose focal length is estimated.
+
+        anchors: (N, 3) metres in the camera's frame, from a range sensor, which set the scale.
+        """
+        return self.stream(camera)(rgb, anchors=anchors)
 
     def run(
         self, rgb: np.ndarray, camera: Pinhole | Equirect | None, done: Callable[[str], None]
     ) -> DepthResult:
         """As a call, which tells `done` of each stage as it ends."""
-        if (
-            not isinstance(rgb, np.ndarray)
-            or rgb.dtype != np.uint8
-            or rgb.shape[2:] != (3,)
-            or not rgb.size
-        ):
-            given = (
-                f"{rgb.dtype} of shape {rgb.shape}"
-                if isinstance(rgb, np.ndarray)
-                else type(rgb).__name__
-            )
-            raise DepthMasterError(f"the image must be an (H, W, 3) uint8 RGB array, not {given}")
-        height, width = rgb.shape[:2]
-        if camera and (camera.width, camera.height) != (width, height):
-            raise DepthMasterError(
-                f"image is {width}x{height}, but its camera is {camera.width}x{camera.height}; "
-                "if the image was only scaled, pass camera.resized(width, height)"
-            )
-        canonicalizer = _canonicalizer(
-            camera or Pinhole.centred(width, width, height),
-            self.tokens,
-            bool(camera),
-            self.model.network.config,
-        )
-        frame = self.backend.upload(rgb)
-        color = canonicalizer.rectify(frame)
-        views = canonicalizer.sample(color)
-        done("sample")
-        with self._running:
-            prediction = self._engine(canonicalizer.layout)(views)
-        done("network")
-        maps = Maps(color, canonicalizer.restore(prediction.without_faults()), canonicalizer)
-        done("blend")
-        return DepthResult(maps, rgb if color is frame else None, self.normals)
+        return self.stream(camera)(rgb, done=done)
+
+    def stream(
+        self,
+        camera: Pinhole | Equirect | None = None,
+        mount: Mount | None = None,
+        body_mask: np.ndarray | str | os.PathLike[str] | None = None,
+        size: tuple[int, int] | None = None,
+    ) -> Stream:
+        """What one live camera calls with each frame.
+
+        body_mask: an (H, W) picture or its file, light where the frame shows the robot itself.
+        size: the width and height of the results, if not the frame's.
+        """
+        return Stream(self, camera, mount, body_mask, size)
+
+    def engine(self, layout: Layout) -> Engine:
+        """Engines are built one at a time and run one at a time, but a build delays no run."""
+        if (engine := self._engines.get(layout)) is None:
+            with self._building:
+                if (engine := self._engines.get(layout)) is None:
+                    engine = self._engines[layout] = self._in_turn(self._sound_engine(layout))
+                    self._recent.append(engine)
+        return engine
+
+    def _in_turn(self, engine: Engine) -> Engine:
+        running = self._running
+
+        def run(views: Array) -> Prediction:
+            with running:
+                return engine(views)
+
+        return run
 
     def _sound_engine(self, layout: Layout) -> Engine:
         """From the first back end that has one. All of them share a device."""
@@ -114,13 +121,3 @@ class DepthEstimator:
                     raise
                 self.backend = self._fallbacks.pop(0)
                 log.warning("%s; moving on to %s", error, self.backend)
-
-
-@lru_cache(maxsize=4)
-def _canonicalizer(
-    camera: Pinhole | Equirect, tokens: int, calibrated: bool, config: ModelConfig
-) -> Canonicalizer:
-    if isinstance(camera, Equirect):
-        kind = CubeCanonicalizer if config.panorama == "cube" else WholeCanonicalizer
-        return kind(camera, tokens)
-    return PhotoCanonicalizer(camera, tokens, calibrated, shifted=config.output == "points")

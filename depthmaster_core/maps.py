@@ -1,6 +1,7 @@
 """A result's images, computed on demand wherever the frame is: on the CPU, or on its GPU."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +25,10 @@ class Maps:
     @cached_property
     def _has_sky(self) -> bool:
         return bool((self.surface.finite < 0.5).any())
+
+    def scaled(self, factor: float) -> "Maps":
+        surface = replace(self.surface, distance=self.surface.distance * float(factor))
+        return Maps(self.color, surface, self._canonicalizer)
 
     def sky(self, stride: int = 1) -> Array:
         return self._canonicalizer.to_image(self.surface.finite, stride) < 0.5

@@ -1,14 +1,30 @@
 """What the estimator returns."""
 
+import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from depthmaster_core.arrays import namespace, to_host
+from depthmaster_core.arrays import copied, fill, namespace, to_host
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.maps import Maps
+from depthmaster_core.mount import Mount
+
+
+class Thinned(NamedTuple):
+    """Every `stride`th row and column of a result, as NumPy arrays."""
+
+    rays: np.ndarray  # (h, w, 3) unit vectors in the camera's frame; NaN outside the lens
+    range: np.ndarray  # (h, w) metres; sky is +Inf and unknown is NaN
+    stride: int
+
+    @property
+    def points(self) -> np.ndarray:
+        """(h, w, 3) metres in the camera's frame. NaN for sky too."""
+        return self.rays * np.where(np.isinf(self.range), np.nan, self.range)[..., None]
 
 
 class DepthResult:
@@ -18,7 +34,8 @@ class DepthResult:
     `color` is the frame itself, if rectifying left it as it was.
     """
 
-    def __init__(self, maps: Maps, color: np.ndarray | None, normals: bool) -> None:
+    def __init__(self, maps: Maps, color: np.ndarray | None, normals: bool, mount: Mount) -> None:
+        self.mount = mount
         self.camera: Pinhole | Equirect = maps.surface.camera  # of every array; never distorted
         self.maps, self._color, self._has_normals = maps, color, normals
 
@@ -77,3 +94,24 @@ class DepthResult:
         Jumps are judged between the network's pixels, so that enlarging the image cannot hide them.
         """
         return to_host(self.maps.edges(tolerance))
+
+    def scaled(self, factor: float) -> "DepthResult":
+        """The same result with every distance multiplied."""
+        if not 0 < factor < math.inf:
+            raise DepthMasterError(f"a scale factor must be positive and finite, not {factor}")
+        if factor == 1:
+            return self
+        return DepthResult(self.maps.scaled(factor), self._color, self._has_normals, self.mount)
+
+    def thinned(self, max_points: int, edge_tolerance: float = 0) -> Thinned:
+        """At most that many pixels, of which alone the range is computed, or fetched from a GPU.
+
+        With an `edge_tolerance`, flying pixels are unknown.
+        """
+        stride = self.camera.stride_for(max_points)
+        distance = self.maps.distance(stride)
+        if edge_tolerance:
+            distance = fill(copied(distance), self.maps.edges(edge_tolerance, stride), math.nan)
+        rays, distance = self.camera.rays(stride), to_host(distance)
+        is_depth = isinstance(self.camera, Pinhole)
+        return Thinned(rays, distance / rays[..., 2] if is_depth else distance, stride)

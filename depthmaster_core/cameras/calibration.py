@@ -1,7 +1,8 @@
 """A calibration as ROS describes it, to which every file layout is brought."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from depthmaster_core.cameras.lens import Equidistant, Lens, RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole
@@ -45,3 +46,19 @@ class Calibration:
             )
         # An equidistant lens bends rays even when all its coefficients are zero.
         return kind(tuple(self.d)) if kind and (any(self.d) or kind is Equidistant) else None
+
+
+def from_camera_info(info: Any, rectified: bool) -> Pinhole | None:
+    """Of a ROS 1 or ROS 2 message. None if the driver says that it is uncalibrated.
+
+    Binning is left to the image's size.
+    """
+    k, d, p = (tuple(getattr(info, n if hasattr(info, n) else n.upper())) for n in "kdp")
+    if k[0] == 0:
+        return None
+    camera = Calibration(info.width, info.height, k, info.distortion_model, d, p).camera(rectified)
+    roi = info.roi
+    if roi.width and roi.height:
+        cx, cy = camera.cx - roi.x_offset, camera.cy - roi.y_offset
+        return replace(camera, cx=cx, cy=cy, width=roi.width, height=roi.height)
+    return camera

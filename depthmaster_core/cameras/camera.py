@@ -1,5 +1,6 @@
 """What every camera is: a map from pixels to rays, and one from rays to pixels."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import lru_cache
 
@@ -55,14 +56,23 @@ class Camera(ABC):
         axes = (np.arange(0, n, stride, dtype=np.float32) for n in (self.width, self.height))
         return np.stack(np.meshgrid(*axes), axis=-1)
 
-    def rays(self) -> np.ndarray:
-        """(H, W, 3) float32 unit rays through every pixel. Cached, and so read-only."""
-        return _rays(self)
+    def rays(self, stride: int = 1) -> np.ndarray:
+        """(h, w, 3) float32 unit rays through every `stride`th pixel. Cached, and so read-only."""
+        return _rays(self, stride)
+
+    def stride_for(self, max_points: int) -> int:
+        """The least step along rows and columns that leaves at most so many pixels; 1 for 0."""
+        if max_points <= 0:
+            return 1
+        stride = max(1, math.isqrt(self.width * self.height // max_points))
+        while math.ceil(self.width / stride) * math.ceil(self.height / stride) > max_points:
+            stride += 1
+        return stride
 
 
 @lru_cache(maxsize=4)
-def _rays(camera: Camera) -> np.ndarray:
-    rays = camera.unproject(camera.pixels()).astype(np.float32, copy=False)
+def _rays(camera: Camera, stride: int) -> np.ndarray:
+    rays = camera.unproject(camera.pixels(stride)).astype(np.float32, copy=False)
     rays.flags.writeable = False
     return rays
 

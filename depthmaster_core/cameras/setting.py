@@ -19,6 +19,8 @@ class CameraSetting:
                     f"camera is {setting!r}, which is not pinhole, equirect or a calibration file"
                 )
             self.calibration = load_camera(setting, rectified)
+        self.gives_range = self.is_panorama
+        self.needs_info = not self.is_panorama and self.calibration is None
 
     def camera(
         self, width: int, height: int, reported: Pinhole | None = None
