@@ -50,6 +50,7 @@ setup(
             "tensorboard",
             "torch>=2.9",
         ],
+        "bags": ["rosbags>=0.11"],
         "sky": ["transformers"],
     },
     entry_points={"console_scripts": ["depthmaster = depthmaster_cli.main:main"]},

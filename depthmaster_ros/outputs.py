@@ -8,15 +8,11 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
+from depthmaster_core.messages import packing
 from depthmaster_core.products.cloud import point_cloud
 from depthmaster_core.products.pictures import colored, sky_mask
 from depthmaster_core.result import DepthResult
-from depthmaster_ros.messages import (
-    camera_info_message,
-    cloud_message,
-    depth_message,
-    image_message,
-)
+from depthmaster_ros.messages import to_ros
 from depthmaster_ros.parameters import Parameters
 
 
@@ -25,25 +21,27 @@ class Topic(NamedTuple):
     make: Callable[[Header, Any, Parameters], Any]  # from the input's header and a DepthResult
 
 
-_INFO = Topic(CameraInfo, lambda h, r, p: camera_info_message(h, r.camera))
+_INFO = Topic(CameraInfo, lambda h, r, p: packing.camera_info(h, r.camera))
 PINHOLE_TOPICS = {
     "~/depth/camera_info": _INFO,
-    "~/depth/image": Topic(Image, lambda h, r, p: depth_message(h, r.depth, p.depth_encoding)),
+    "~/depth/image": Topic(
+        Image, lambda h, r, p: packing.depth_image(h, r.depth, p.depth_encoding)
+    ),
     "~/color/camera_info": _INFO,
 }
 PANORAMA_TOPICS = {
-    "~/range/image": Topic(Image, lambda h, r, p: image_message(h, r.range, "32FC1"))
+    "~/range/image": Topic(Image, lambda h, r, p: packing.image(h, r.range, "32FC1"))
 }
 COMMON_TOPICS = {
     "~/points": Topic(
         PointCloud2,
-        lambda h, r, p: cloud_message(h, point_cloud(r, p.edge_tolerance, p.max_points)),
+        lambda h, r, p: packing.cloud(h, point_cloud(r, p.edge_tolerance, p.max_points)),
     ),
-    "~/sky_mask": Topic(Image, lambda h, r, p: image_message(h, sky_mask(r.sky), "mono8")),
-    "~/color/image": Topic(Image, lambda h, r, p: image_message(h, r.color, "rgb8")),
-    "~/preview": Topic(Image, lambda h, r, p: image_message(h, colored(r.distance), "rgb8")),
+    "~/sky_mask": Topic(Image, lambda h, r, p: packing.image(h, sky_mask(r.sky), "mono8")),
+    "~/color/image": Topic(Image, lambda h, r, p: packing.image(h, r.color, "rgb8")),
+    "~/preview": Topic(Image, lambda h, r, p: packing.image(h, colored(r.distance), "rgb8")),
 }
-NORMAL_TOPICS = {"~/normals": Topic(Image, lambda h, r, p: image_message(h, r.normals, "32FC3"))}
+NORMAL_TOPICS = {"~/normals": Topic(Image, lambda h, r, p: packing.image(h, r.normals, "32FC3"))}
 
 
 class Outputs:
@@ -64,7 +62,7 @@ class Outputs:
     def publish(self, header: Header, result: DepthResult, parameters: Parameters) -> None:
         for publisher, topic in self._publishers:
             if publisher.get_subscription_count():
-                publisher.publish(topic.make(header, result, parameters))
+                publisher.publish(to_ros(topic.make(header, result, parameters)))
 
     def destroy(self) -> None:
         for publisher, _ in self._publishers:

@@ -11,10 +11,10 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.messages.reading import to_camera, to_rgb
 from depthmaster_core.result import DepthResult
 from depthmaster_ros.health import Health
 from depthmaster_ros.inputs import Inputs
-from depthmaster_ros.messages import to_camera, to_rgb
 from depthmaster_ros.outputs import Outputs
 from depthmaster_ros.parameters import Parameters
 from depthmaster_ros.worker import Worker

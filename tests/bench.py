@@ -14,12 +14,19 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Header
 
+from depthmaster_core.messages import packing
+from depthmaster_ros.messages import to_ros
+
 RELIABLE = QoSProfile(depth=10)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def header(seconds):
     return Header(stamp=Time(sec=seconds, nanosec=123), frame_id="lens")
+
+
+def camera_info_message(header, camera):
+    return to_ros(packing.camera_info(header, camera))
 
 
 def pixels(image, dtype):

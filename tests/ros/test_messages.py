@@ -2,14 +2,24 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import CameraInfo, RegionOfInterest
 
-from bench import header, pixels
+from bench import camera_info_message, header, pixels
 from depthmaster_core import Pinhole
 from depthmaster_core.cameras.setting import CameraSetting
+from depthmaster_core.messages import packing
+from depthmaster_core.messages.reading import to_camera
 from depthmaster_core.products.cloud import POINT
-from depthmaster_ros.messages import camera_info_message, cloud_message, depth_message, to_camera
+from depthmaster_ros.messages import to_ros
 
 CAMERA = Pinhole(500, 490, 320, 240, 640, 480)
 DEPTH = np.float32([[1.2346, np.inf], [np.nan, 70]])
+
+
+def depth_message(*arguments):
+    return to_ros(packing.depth_image(*arguments))
+
+
+def cloud_message(*arguments):
+    return to_ros(packing.cloud(*arguments))
 
 
 def test_millimetres_are_zero_where_they_cannot_be_told():

@@ -14,10 +14,10 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
-from bench import BEST_EFFORT, RELIABLE, header, pixels
+from bench import BEST_EFFORT, RELIABLE, camera_info_message, header, pixels
 from depthmaster_core import Equirect, Pinhole, RadialTangential
 from depthmaster_core.scene import room
-from depthmaster_ros.messages import camera_info_message, image_message
+from depthmaster_ros.messages import image_message
 from depthmaster_training.rendering.panoramas import render_panorama
 from depthmaster_training.rendering.textures import Textures
 

@@ -1,7 +1,7 @@
 """The pixels of ROS image messages as RGB, with no need of ROS."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -46,6 +46,7 @@ SEMI_PLANAR = {
     "nv21": (0.5, cv2.COLOR_YUV2RGB_NV21),
     "nv24": (2, None),
 }
+_VIDEO_STARTS = (b"\0\0\1", b"\0\0\0\1")
 # BT.601 in studio range, as OpenCV reads the other YUV forms.
 _RGB_FROM_YUV = np.array(
     [[1.164, 0, 1.596, -222.9], [1.164, -0.391, -0.813, 135.5], [1.164, 2.018, 0, -276.9]]
@@ -56,7 +57,7 @@ def decode_raw(
     data: memoryview, encoding: str, width: int, height: int, step: int, big_endian: bool
 ) -> np.ndarray:
     """The fields of a sensor_msgs/Image to (H, W, 3) uint8 RGB."""
-    name = encoding.lower()
+    name = encoding.strip().lower()
     if name not in ENCODINGS and name not in SEMI_PLANAR:
         raise DepthMasterError(
             f"encoding {encoding!r} is not supported; have the driver publish rgb8, bgr8, "
@@ -86,8 +87,16 @@ def decode_raw(
 
 def decode_compressed(data: memoryview, format: str) -> np.ndarray:
     """The fields of a sensor_msgs/CompressedImage to (H, W, 3) uint8 RGB."""
-    if re.search(r"h\.?26[45]|hevc", format.lower()):
-        raise DepthMasterError(f"format {format!r} is video; use the driver's decoded image topic")
+    stated = format.lower()
+    if re.search(r"h\.?26[45]|hevc|\bavc", stated) or bytes(data[:4]).startswith(_VIDEO_STARTS):
+        raise DepthMasterError(
+            f"the frames are H.264 or H.265 video (format {format!r}), not JPEG or PNG; read the "
+            "driver's decoded topic, which for an Insta360 is /dual_fisheye/image"
+        )
+    if re.match(r"16uc1|32fc1|.*compresseddepth", stated):
+        raise DepthMasterError(f"format {format!r} is a depth image; name the camera's own topic")
     rgb = read_image(bytes(data), upright=False)
+    if mosaic := re.fullmatch(r"(bayer_\w{4})\d+; \w+ compressed ?(bayer\w+|mono\d+)?", stated):
+        return cv2.cvtColor(rgb[..., 0], cast(int, _BOTH_DEPTHS[mosaic[1]][1]))
     # "compressed rgb8" means that RGB was handed to an encoder that expects BGR.
-    return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if "compressed rgb" in format.lower() else rgb
+    return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if "compressed rgb" in stated else rgb

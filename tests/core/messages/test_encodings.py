@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from depthmaster_core import DepthMasterError
-from depthmaster_core.encodings import decode_compressed, decode_raw
+from depthmaster_core.messages.encodings import decode_compressed, decode_raw
 
 ORANGE = {"r": 200, "g": 120, "b": 40, "a": 255}
 RGB = np.full((6, 8, 3), (200, 120, 40), np.uint8)
@@ -73,6 +73,10 @@ def test_grey():
         ("jpg", RGB[..., ::-1]),
         ("rgb8; png compressed bgr8", RGB[..., ::-1]),
         ("rgb8; png compressed rgb8", RGB),
+        ("", RGB[..., ::-1]),
+        ("image/PNG", RGB[..., ::-1]),
+        ("bgr16; png compressed bgr16", RGB[..., ::-1].astype(np.uint16) << 8),
+        ("bayer_rggb8; png compressed ", np.tile(np.uint8([[200, 120], [120, 40]]), (3, 4))),
     ],
 )
 def test_compressed(format, given):
@@ -85,8 +89,12 @@ def test_bad_frames_name_their_fault():
         decoded(RGB, "32FC1")
     with pytest.raises(DepthMasterError, match="inconsistent"):
         decoded(RGB[:5], "rgb8")
-    with pytest.raises(DepthMasterError, match="decoded image topic"):
-        decode_compressed(memoryview(b"\0\0\1"), "h264")
+    with pytest.raises(DepthMasterError, match=r"decoded topic.* /dual_fisheye/image"):
+        decode_compressed(memoryview(b"frame"), "H.264")
+    with pytest.raises(DepthMasterError, match="decoded topic"):
+        decode_compressed(memoryview(b"\0\0\0\1\x67"), "")
+    with pytest.raises(DepthMasterError, match="is a depth image"):
+        decode_compressed(cv2.imencode(".png", np.ones((2, 2), "u2"))[1].data, "16UC1; png")
     jpeg = cv2.imencode(".jpg", np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))[1]
     with pytest.raises(DepthMasterError, match="truncated"):
         decode_compressed(jpeg[: len(jpeg) // 2].data, "jpeg")
