@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from depthmaster_core.cameras.calibration import from_camera_info
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.messages.reading import to_camera, to_rgb
+from depthmaster_core.messages.reading import to_rgb
 from depthmaster_core.result import DepthResult
 from depthmaster_ros.health import Health
 from depthmaster_ros.inputs import Inputs
@@ -90,7 +91,7 @@ class Pipeline:
 
     def _estimate(self, frame: Frame) -> DepthResult:
         rgb = to_rgb(frame.message)
-        reported = to_camera(frame.info, self._setting.rectified) if frame.info else None
+        reported = from_camera_info(frame.info, self._setting.rectified) if frame.info else None
         camera = self._setting.camera(rgb.shape[1], rgb.shape[0], reported)
         calibration = "known" if camera else "none; the focal length is estimated"
         if calibration != self.health.calibration:

@@ -1,12 +1,9 @@
-"""What messages hold, as arrays and cameras. They may come from rclpy or from a bag."""
+"""What messages hold, as arrays. They may come from rclpy or from a bag."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from depthmaster_core.cameras.calibration import Calibration
-from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.messages.encodings import decode_compressed, decode_raw
 
@@ -35,19 +32,6 @@ def to_rgb(image: Any) -> np.ndarray:
     return decode_raw(
         data, image.encoding, image.width, image.height, image.step, image.is_bigendian
     )
-
-
-def to_camera(info: Any, rectified: bool = False) -> Pinhole | None:
-    """A CameraInfo's camera, or None if uncalibrated. Binning is left to the image's size."""
-    k, d, p = (info.k, info.d, info.p) if hasattr(info, "k") else (info.K, info.D, info.P)  # ROS 1
-    if k[0] == 0:
-        return None
-    camera = Calibration(info.width, info.height, k, info.distortion_model, d, p).camera(rectified)
-    roi = info.roi
-    if roi.width and roi.height:
-        cx, cy = camera.cx - roi.x_offset, camera.cy - roi.y_offset
-        return replace(camera, cx=cx, cy=cy, width=roi.width, height=roi.height)
-    return camera
 
 
 def to_points(message: Any) -> np.ndarray:

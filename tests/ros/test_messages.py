@@ -4,9 +4,9 @@ from sensor_msgs.msg import CameraInfo, RegionOfInterest
 
 from bench import camera_info_message, header, pixels
 from depthmaster_core import Pinhole
+from depthmaster_core.cameras.calibration import from_camera_info
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.messages import packing
-from depthmaster_core.messages.reading import to_camera
 from depthmaster_core.products.cloud import POINT
 from depthmaster_ros.messages import to_ros
 
@@ -31,17 +31,17 @@ def test_millimetres_are_zero_where_they_cannot_be_told():
 
 def test_camera_info_raw_rectified_and_empty():
     info = camera_info_message(header(1), CAMERA)
-    assert to_camera(info, rectified=False) == CAMERA
+    assert from_camera_info(info, rectified=False) == CAMERA
     info.d, info.p[0] = [-0.2, 0.0, 0.0, 0.0, 0.0], 450
-    assert to_camera(info, rectified=False).lens.coefficients[0] == -0.2
-    assert to_camera(info, rectified=True) == Pinhole(450, 490, 320, 240, 640, 480)
-    assert to_camera(CameraInfo(), rectified=False) is None
+    assert from_camera_info(info, rectified=False).lens.coefficients[0] == -0.2
+    assert from_camera_info(info, rectified=True) == Pinhole(450, 490, 320, 240, 640, 480)
+    assert from_camera_info(CameraInfo(), rectified=False) is None
 
 
 def test_a_binned_region_of_interest():
     info = camera_info_message(header(1), CAMERA)
     info.roi = RegionOfInterest(x_offset=100, y_offset=40, width=400, height=400)
-    camera = CameraSetting("pinhole").camera(200, 200, to_camera(info, rectified=False))
+    camera = CameraSetting("pinhole").camera(200, 200, from_camera_info(info, rectified=False))
     assert camera == Pinhole(250, 245, 109.75, 99.75, 200, 200)
 
 
