@@ -18,17 +18,17 @@ def render(
     out: Annotated[Path, typer.Argument(help="Folder for the samples.")],
     count: Annotated[int, typer.Option(min=1, help="How many scenes.")] = 100,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other scenes.")] = 0,
-    width: Annotated[int, typer.Option(min=64, help="Of each panorama, in pixels.")] = 1024,
+    width: Annotated[int, typer.Option(min=64, help="Of each picture, in pixels.")] = 1024,
+    photos: Annotated[bool, typer.Option("--photos", help="In place of panoramas.")] = False,
     textures: Annotated[Path | None, typer.Option(help="Folder of texture tiles.")] = None,
     panoramas: Annotated[
         Path | None, typer.Option(help="Folder of real panoramas to take floors and skies from.")
     ] = None,
 ) -> None:
-    """Ray-trace panoramas of generated scenes, with exact range."""
+    """Ray-trace generated scenes, with exact range."""
     with needing("train"):
-        from depthmaster_training.rendering.panoramas import render_panoramas
-        from depthmaster_training.rendering.textures import Textures
-    written = render_panoramas(out, count, seed, width, Textures(textures, panoramas))
+        from depthmaster_training.rendering.panoramas import render_dataset
+    written = render_dataset(out, count, seed, width, photos, (textures, panoramas))
     say(f"{sum(1 for _ in progress(written, 'rendering', count))} samples in {out}")
 
 

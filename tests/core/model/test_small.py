@@ -8,8 +8,7 @@ from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.files import images_in, read_image
 from depthmaster_training.data.datasets import Dataset
-from depthmaster_training.rendering.panoramas import render_panoramas
-from depthmaster_training.rendering.textures import Textures
+from depthmaster_training.rendering.panoramas import render_dataset
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +30,7 @@ def test_nyu(small, real_data):
 
 
 def test_unseen_generated_panoramas(small, tmp_path):
-    list(render_panoramas(tmp_path, 20, 3, 1024, Textures()))
+    list(render_dataset(tmp_path, 12, 3, 1024, False, ()))
     assert abs_rel(small, tmp_path) <= 0.15
 
 

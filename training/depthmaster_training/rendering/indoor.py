@@ -1,4 +1,4 @@
-"""Rooms, corridors and halls."""
+"""Rooms, corridors, halls and warehouses."""
 
 import itertools
 import math
@@ -6,44 +6,54 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthmaster_training.rendering import props
+from depthmaster_training.rendering import furniture, props
 from depthmaster_training.rendering.mesh import Material
 from depthmaster_training.rendering.props import Prop
-from depthmaster_training.rendering.stage import Light, Stage
-
-EYE_HEIGHTS = (0.4, 1.8)
+from depthmaster_training.rendering.stage import EYE_HEIGHTS, Light, Stage
 
 _BY_WALLS: list[Prop] = [
-    (props.sofa, 0.9),
-    (props.cabinet, 0.7),
-    (props.cabinet, 0.7),
-    (props.shelves, 0.6),
-    (props.table, 0.8),
-    (props.bed, 1.5),
-    (props.chair, 0.3),
+    (furniture.sofa, 0.9),
+    (furniture.cabinet, 0.6),
+    (furniture.cabinet, 0.6),
+    (furniture.shelves, 0.6),
+    (furniture.shelves, 0.6),
+    (furniture.table, 0.8),
+    (furniture.bed, 1.2),
+    (furniture.desk, 0.8),
+    (furniture.desk, 0.8),
+    (furniture.kitchen, 1.1),
+    (furniture.television, 0.7),
+    (furniture.chair, 0.3),
+    (furniture.litter, 0.3),
     (props.plant, 0.3),
 ]
 _LOOSE: list[Prop] = [
-    (props.table, 0.9),
-    (props.chair, 0.3),
-    (props.chair, 0.3),
-    (props.sofa, 1.0),
+    (furniture.table, 0.9),
+    (furniture.dining_set, 1.3),
+    (furniture.office_chair, 0.35),
+    (furniture.sofa, 1.0),
+    (furniture.chair, 0.3),
+    (furniture.litter, 0.3),
+    (props.pole, 0.2),
     (props.crates, 0.45),
     (props.barrel, 0.3),
-    (props.floor_lamp, 0.25),
+    (furniture.floor_lamp, 0.25),
     (props.plant, 0.35),
     (props.person, 0.3),
 ]
 _INDUSTRIAL: list[Prop] = [
     (props.rack, 1.6),
-    (props.rack, 1.6),
+    (props.pallet, 0.8),
     (props.crates, 0.45),
+    (props.barrel, 0.3),
+    (props.pole, 0.2),
+    (props.person, 0.3),
     (props.car, 2.4),
 ]
 
 
 def room(s: Stage) -> None:
-    size = s.between(3, 9), s.between(3, 9), s.between(2.4, 3.1)
+    size = s.between(1.6, 2.8) ** 2, s.between(1.7, 3) ** 2, s.between(2.4, 3.1)
     _interior(s, *size, _LOOSE)
 
 
@@ -61,7 +71,18 @@ def hall(s: Stage) -> None:
                 s.mesh.box(pillar, (x, y, 0), (thick, thick, height))
 
 
-def _interior(s: Stage, width: float, length: float, height: float, loose: list[Prop]) -> None:
+def warehouse(s: Stage) -> None:
+    width, length, aisle = s.between(10, 26), s.between(12, 30), s.between(2.8, 4.5)
+    _interior(s, width, length, s.between(4, 8), _INDUSTRIAL[1:], homely=False)
+    for x, y in itertools.product(_spaced(width - 2, aisle), _spaced(length - 4, 2.75)):
+        if (abs(x - s.eye[0]) > 1 or abs(y - s.eye[1]) > 1.9) and s.chance(0.8):
+            with s.mesh.at(x, y, math.pi / 2):
+                props.rack(s)
+
+
+def _interior(
+    s: Stage, width: float, length: float, height: float, loose: list[Prop], homely: bool = True
+) -> None:
     s.place_eye(
         s.between(-0.7, 0.7) * (width / 2 - 0.4),
         s.between(-0.7, 0.7) * (length / 2 - 0.4),
@@ -85,17 +106,17 @@ def _interior(s: Stage, width: float, length: float, height: float, loose: list[
         yaw = side * math.pi / 2
         with s.mesh.at(0, 0, yaw), s.mesh.at(0, -away / 2):
             _wall(s, run, height, plaster if s.chance(0.75) else _wall_finish(s), trim)
-        for along in s.rng.uniform(-run / 2 + 0.5, run / 2 - 0.5, round(run * busy * 0.8)):
+        for along in s.rng.uniform(-run / 2 + 0.5, run / 2 - 0.5, round(run * busy * 1.3 * homely)):
             build, radius = s.pick(_BY_WALLS)
             out = 0.47 - away / 2
             x, y = (
                 along * math.cos(yaw) - out * math.sin(yaw),
                 along * math.sin(yaw) + out * math.cos(yaw),
             )
-            if away > 3 * radius and s.claim(x, y, radius):
+            if min(away, 1.5 * run) > 2.4 * radius and s.claim(x, y, radius):
                 with s.mesh.at(x, y, yaw):
                     build(s)
-    for _ in range(s.count(0, 2)):
+    for _ in range(s.count(0, 2) * homely):
         _partition(s, width, length, height, plaster)
     if s.chance(0.3):
         s.mesh.box(
@@ -191,7 +212,7 @@ def _window(s: Stage, height: float, trim: Material) -> None:
 
 
 def _picture(s: Stage, height: float, trim: Material) -> None:
-    width, tall, z = s.between(0.3, 1.3), s.between(0.4, 0.9), s.between(1.1, 1.4)
+    width, tall, z = s.between(0.2, 1.3), s.between(0.25, 0.9), s.between(1.1, 1.5)
     s.mesh.box(s.paint(0.3), (0, 0, z), (width, 0.05, tall))
     s.mesh.box(s.surface("picture", 1), (0, 0, z + 0.04), (width - 0.08, 0.06, tall - 0.08))
 

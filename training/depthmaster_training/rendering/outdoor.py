@@ -1,4 +1,4 @@
-"""Streets, squares and open country."""
+"""Streets, squares, yards and open country."""
 
 import math
 from collections.abc import Callable
@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthmaster_training.rendering import props
+from depthmaster_training.rendering import furniture, props
 from depthmaster_training.rendering.mesh import Material, grid_triangles
 from depthmaster_training.rendering.props import Prop
-from depthmaster_training.rendering.stage import Light, Stage
+from depthmaster_training.rendering.stage import EYE_HEIGHTS, Light, Stage
 
-EYE_HEIGHTS = (1.1, 1.8)
 HORIZON = 150.0
 
 _URBAN: list[Prop] = [
@@ -25,7 +24,9 @@ _URBAN: list[Prop] = [
     (props.barrel, 0.4),
     (props.fence, 2.1),
     (props.crates, 0.5),
-    (props.table, 0.9),
+    (props.pole, 0.2),
+    (furniture.table, 0.9),
+    (furniture.chair, 0.3),
 ]
 _RURAL: list[Prop] = [(props.tree, 1.5), (props.bush, 1.4), (props.rock, 0.8), (props.rock, 0.8)]
 
@@ -55,6 +56,25 @@ def street(s: Stage) -> None:
             x += width
     props.scatter(s, _URBAN, s.count(4, 22), min(half_x, 12), 14)
     props.scatter(s, _URBAN, s.count(4, 25), half_x, half_y)
+    _sun(s)
+
+
+def yard(s: Stage) -> None:
+    """Walls and furniture as in a room, but under the sky."""
+    half_x, half_y, height = s.between(2, 8), s.between(2, 8), s.between(1, 3.5)
+    s.place_eye(
+        s.between(-0.6, 0.6) * half_x, s.between(-0.6, 0.6) * half_y, s.between(*EYE_HEIGHTS)
+    )
+    _ground(s, s.pick(("road", "soil", "floor")), hills=0)
+    wall = s.finish("wall")
+    for side, (run, away) in enumerate([(half_x, half_y), (half_y, half_x)] * 2):
+        with s.mesh.at(0, 0, side * math.pi / 2), s.mesh.at(0, -away):
+            if s.chance(0.25):
+                _building(s, 2 * run, s.count(1, 3))
+            else:
+                s.mesh.box(wall, (0, -0.1, 0), (2 * run + 0.4, 0.2, height))
+    things = [*_URBAN[3:], (props.plant, 0.35), (furniture.dining_set, 1.3)]
+    props.scatter(s, things, s.count(2, 14), half_x - 0.5, half_y - 0.5)
     _sun(s)
 
 

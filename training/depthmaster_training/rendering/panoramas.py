@@ -1,12 +1,18 @@
-"""A data set of generated panoramas."""
+"""A data set of generated panoramas or photos."""
 
+import itertools
 import math
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from depthmaster_core.cameras.equirect import Equirect
+from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_training.data.formats.samples import write_sample
 from depthmaster_training.data.sample import Sample
 from depthmaster_training.rendering import indoor, outdoor
@@ -14,30 +20,63 @@ from depthmaster_training.rendering.stage import Stage
 from depthmaster_training.rendering.textures import Textures
 from depthmaster_training.rendering.tracer import Tracer
 
-# Scene n is of kind n modulo 10, so that any ten in a row hold the whole mixture.
+# Scene n is of kind n modulo 12, so that any twelve in a row hold the whole mixture.
 KINDS = (
-    *(indoor.room, outdoor.street, indoor.hall, indoor.room, outdoor.country),
-    *(indoor.room, indoor.corridor, indoor.hall, outdoor.street, outdoor.country),
+    *(indoor.room, outdoor.street, indoor.hall, indoor.room, outdoor.country, indoor.room),
+    *(indoor.corridor, indoor.warehouse, outdoor.street, indoor.room, outdoor.yard, indoor.hall),
 )
+_CLEARANCE = 0.18  # metres around the camera; a scene that crowds it more is drawn again
+
+
+def build_scene(seed: int, index: int, textures: Textures) -> tuple[Stage, Tracer]:
+    """Scene `index` of the series `seed`. The same arguments give the same scene."""
+    for attempt in itertools.count():
+        stage = Stage((seed, index, attempt), textures)
+        KINDS[index % len(KINDS)](stage)
+        if (tracer := Tracer(stage)).range(Equirect(64, 32)).min() > _CLEARANCE:
+            break
+    return stage, tracer
 
 
 def render_panorama(seed: int, index: int, width: int, textures: Textures) -> Sample:
-    """Scene `index` of the series `seed`. The same arguments give the same sample."""
-    stage = Stage((seed, index), textures)
-    KINDS[index % len(KINDS)](stage)
-    return Tracer(stage).render(Equirect(width, width // 2), stage.between(0, math.tau))
+    stage, tracer = build_scene(seed, index, textures)
+    return tracer.render(Equirect(width, width // 2), stage.between(0, math.tau))
 
 
-def render_panoramas(
-    out: Path, count: int, seed: int, width: int, textures: Textures
+def render_photo(seed: int, index: int, width: int, textures: Textures) -> Sample:
+    """4:3 and 60° to 120° across its diagonal. A high camera tends to look down."""
+    s, tracer = build_scene(seed, index, textures)
+    height = width * 3 // 4
+    focal = math.hypot(width, height) / 2 / math.tan(math.radians(s.between(30, 60)))
+    # The more open of two views, since a bare wall at arm's length teaches little.
+    glance = Pinhole.centred(12, 12, 4)
+    heading = max(
+        s.rng.uniform(0, math.tau, 2), key=lambda h: np.mean(-1 / tracer.range(glance, h))
+    )
+    pitch, roll = s.rng.normal(0.1 * (0.5 - s.eye[2]), 0.13), s.rng.normal(0, 0.03)
+    return tracer.render(Pinhole.centred(focal, width, height), heading, pitch, roll)
+
+
+def render_dataset(
+    out: Path, count: int, seed: int, width: int, photos: bool, folders: tuple[Path | None, ...]
 ) -> Iterator[Path]:
-    """Write `count` samples, and yield each folder. Those already there are kept."""
+    """Write `count` samples on all cores, and yield each folder. Those already there are kept.
 
-    def write(index: int) -> Path:
-        folder = out / f"{seed}_{index:06d}_{KINDS[index % len(KINDS)].__name__}"
-        if not folder.exists():
-            write_sample(folder, render_panorama(seed, index, width, textures))
-        return folder
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    folders: the arguments of `Textures`.
+    """
+    write = partial(_write, out, seed, width, photos, folders)
+    with ProcessPoolExecutor(None, get_context("spawn"), cv2.setNumThreads, (1,)) as pool:
         yield from pool.map(write, range(count))
+
+
+_textures = cache(Textures)
+
+
+def _write(
+    out: Path, seed: int, width: int, photos: bool, folders: tuple[Path | None, ...], index: int
+) -> Path:
+    folder = out / f"{seed}_{index:06d}_{KINDS[index % len(KINDS)].__name__}{'_photo' * photos}"
+    if not folder.exists():
+        render = render_photo if photos else render_panorama
+        write_sample(folder, render(seed, index, width, _textures(*folders)))
+    return folder

@@ -1,4 +1,4 @@
-"""Things at their true sizes. Each stands at the origin of the mesh's frame and faces +y."""
+"""Other things at true sizes. Each stands at the origin of the mesh's frame and faces +y."""
 
 import colorsys
 import itertools
@@ -7,78 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from depthmaster_training.rendering.furniture import legs
 from depthmaster_training.rendering.mesh import Material
 from depthmaster_training.rendering.stage import Stage
 
 Prop = tuple[Callable[[Stage], None], float]  # how to build it, and the radius that it needs
 
 
-def table(s: Stage) -> None:
-    width, depth, height, wood = (
-        s.between(0.8, 1.8),
-        s.between(0.6, 0.9),
-        s.between(0.7, 0.76),
-        s.finish(),
-    )
-    s.mesh.box(wood, (0, 0, height - 0.04), (width, depth, 0.04))
-    _legs(s, wood, width, depth, height - 0.04)
-    _trinkets(s, width, depth, height, s.count(0, 6))
-
-
-def chair(s: Stage) -> None:
-    seat = s.finish("fabric")
-    _legs(s, s.finish(), 0.44, 0.44, 0.42)
-    s.mesh.box(seat, (0, 0, 0.42), (0.45, 0.45, 0.05))
-    s.mesh.box(seat, (0, -0.2, 0.47), (0.43, 0.04, s.between(0.35, 0.5)))
-
-
-def sofa(s: Stage) -> None:
-    seats, cloth = s.count(1, 3), s.finish("fabric")
-    width = 0.6 * seats
-    s.mesh.box(cloth, (0, 0, 0.06), (width, 0.85, 0.32))
-    s.mesh.box(cloth, (0, -0.33, 0.06), (width, 0.2, 0.78))
-    for side in (-1, 1):
-        s.mesh.box(cloth, (side * (width / 2 + 0.08), 0, 0.06), (0.18, 0.88, 0.55))
-    for x in (np.arange(seats) + 0.5) * 0.6 - width / 2:
-        s.mesh.blob(cloth, (x, 0.08, 0.38), (0.33, 0.36, 0.1))
-        s.mesh.blob(s.finish("fabric"), (x, -0.17, 0.63), (0.25, 0.1, 0.22))
-
-
-def bed(s: Stage) -> None:
-    width = s.pick((0.9, 1.4, 1.6))
-    s.mesh.box(s.finish("fabric"), (0, 0.5, 0.12), (width, 2, 0.42))
-    s.mesh.box(s.finish(), (0, -0.47, 0), (width + 0.06, 0.06, 1))
-    s.mesh.blob(s.paint(0.8), (0, -0.2, 0.58), (width * 0.35, 0.2, 0.1))
-
-
-def cabinet(s: Stage) -> None:
-    doors, height, body, handle = (
-        s.count(1, 4),
-        s.pick((0.55, 0.9, 0.9, 2.0)),
-        s.finish(),
-        s.paint(0),
-    )
-    s.mesh.box(body, (0, -0.15, 0), (0.5 * doors, 0.55, height))
-    for x in (np.arange(doors) + 0.5 - doors / 2) * 0.5:
-        s.mesh.box(body, (x, 0.135, 0.08), (0.47, 0.03, height - 0.12))
-        s.mesh.box(handle, (x + 0.18, 0.16, min(1, height - 0.22)), (0.02, 0.03, 0.14))
-    with s.mesh.at(0, -0.15):
-        _trinkets(s, 0.5 * doors, 0.5, height, s.count(0, 5))
-
-
-def shelves(s: Stage) -> None:
-    width, boards, wood = s.between(0.8, 1.6), s.count(3, 6), s.finish()
-    with s.mesh.at(0, -0.25):
-        for side in (-1, 1):
-            s.mesh.box(wood, (side * width / 2, 0, 0), (0.03, 0.35, 0.38 * boards - 0.3))
-        for z in np.arange(boards) * 0.38 + 0.05:
-            s.mesh.box(wood, (0, 0, z), (width, 0.35, 0.03))
-            _trinkets(s, width, 0.25, z + 0.03, s.count(1, 7))
-
-
 def rack(s: Stage) -> None:
     steel, card = s.paint(0.1), Material(0, (0.45, 0.3, 0.15))
-    _legs(s, steel, 2.7, 1.0, 3.2)
+    legs(s, steel, 2.7, 1.0, 3.2)
     for z in (0.1, 1.2, 2.3):
         s.mesh.box(steel, (0, 0, z), (2.7, 1.0, 0.1))
         for x in (-0.9, 0, 0.9):
@@ -105,11 +43,22 @@ def barrel(s: Stage) -> None:
     )
 
 
-def floor_lamp(s: Stage) -> None:
+def pole(s: Stage) -> None:
+    """A stanchion, stand or pipe: the thin obstacles that a robot must not miss."""
     metal = s.paint(0.2)
-    s.mesh.cone(metal, (0, 0, 0), 0.16, 0.03)
-    s.mesh.cone(metal, (0, 0, 0), 0.018, 1.5)
-    s.mesh.cone(s.glowing(0, 2), (0, 0, 1.4), 0.22, 0.3, 0.6)
+    s.mesh.cone(metal, (0, 0, 0), s.between(0.012, 0.05), s.between(0.7, 2.2))
+    if s.chance(0.5):
+        s.mesh.cone(metal, (0, 0, 0), 0.15, 0.03)
+
+
+def pallet(s: Stage) -> None:
+    wood = s.finish()
+    for offset in (-0.35, 0, 0.35):
+        s.mesh.box(wood, (0, offset, 0), (1.2, 0.1, 0.12))
+    for x in np.linspace(-0.53, 0.53, 6):
+        s.mesh.box(wood, (x, 0, 0.12), (0.14, 0.8, 0.024))
+    if s.chance(0.7):
+        s.mesh.box(s.finish("picture"), (0, 0, 0.144), (1.1, 0.75, s.between(0.3, 1.4)))
 
 
 def plant(s: Stage) -> None:
@@ -181,25 +130,6 @@ def _foliage(
     green = colorsys.hsv_to_rgb(s.between(0.13, 0.33), s.between(0.5, 0.9), s.between(0.25, 0.8))
     leaves = replace(s.surface("rough", leaf * 8), tint=green)
     s.mesh.add(leaves, centres + s.rng.normal(0, leaf * 0.7, (count, 3, 3)))
-
-
-def _legs(s: Stage, material: Material, width: float, depth: float, height: float) -> None:
-    thick = s.between(0.03, 0.06)
-    for x, y in itertools.product((-0.45, 0.45), repeat=2):
-        s.mesh.box(material, (x * width, y * depth, 0), (thick, thick, height))
-
-
-def _trinkets(s: Stage, width: float, depth: float, z: float, count: int) -> None:
-    for _ in range(count):
-        base = (s.between(-0.4, 0.4) * width, s.between(-0.3, 0.3) * depth, z)
-        if s.chance(0.3):
-            s.mesh.cone(s.paint(), base, s.between(0.03, 0.09), s.between(0.08, 0.3))
-        else:
-            s.mesh.box(
-                s.paint(0.2),
-                base,
-                (s.between(0.04, 0.3), s.between(0.1, 0.22), s.between(0.04, 0.3)),
-            )
 
 
 def scatter(

@@ -12,6 +12,7 @@ from depthmaster_training.rendering.mesh import Material, Mesh, Vector
 from depthmaster_training.rendering.textures import Textures
 
 T = TypeVar("T")
+EYE_HEIGHTS = (0.2, 2.0)
 
 
 @dataclass(frozen=True)

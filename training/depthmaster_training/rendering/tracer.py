@@ -11,7 +11,7 @@ import numpy as np
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 
-from depthmaster_core.cameras.camera import normalized
+from depthmaster_core.cameras.camera import normalized, rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.resampling import remap
@@ -40,10 +40,18 @@ class Tracer:
             [(m.size, m.glow, m.gloss) for m in materials], np.float32
         )[ids].T
 
-    def render(self, camera: Pinhole | Equirect, heading: float) -> Sample:
-        """What a level camera at the stage's eye sees, turned left by `heading` radians."""
-        s = self._stage
-        rays = camera.rays() @ (turn_about_z(heading) @ _LEVEL).T.astype(np.float32)
+    def range(self, camera: Pinhole | Equirect, heading: float = 0) -> np.ndarray:
+        """(H, W) metres that a level camera sees, without the cost of a picture."""
+        rays = camera.rays() @ (turn_about_z(heading) @ _LEVEL).T
+        triangle, distance = self._cast(np.broadcast_to(self._stage.eye, rays.shape), rays)
+        return np.where(triangle < 0, np.inf, distance)
+
+    def render(
+        self, camera: Pinhole | Equirect, heading: float, pitch: float = 0, roll: float = 0
+    ) -> Sample:
+        """What the camera sees from the stage's eye, turned left and up by those radians."""
+        s, turn = self._stage, turn_about_z(heading) @ _LEVEL @ rotation(0, pitch, roll)
+        rays = camera.rays() @ turn.T.astype(np.float32)
         eye = np.array(s.eye, np.float32)
         triangle, distance = self._cast(np.broadcast_to(eye, rays.shape), rays)
         sky = triangle < 0
@@ -63,9 +71,8 @@ class Tracer:
         if self._gloss.any():
             fresnel = self._gloss.take(triangle) * (0.06 + 0.5 * (1 - np.abs(facing)) ** 4)
             colour += fresnel[..., None] * self._reflection(points, rays)
-        colour *= s.between(0.12, 0.4) / float(
-            np.minimum(colour[::8, ::8][~sky[::8, ::8]], 1).mean()
-        )
+        if (metered := colour[::8, ::8][~sky[::8, ::8]]).size:
+            colour *= s.between(0.12, 0.4) / max(float(np.minimum(metered, 1).mean()), 1e-4)
         if sky.any():
             colour *= s.between(0.25, 0.9)
             colour = np.where(sky[..., None], sky_light(s, rays), colour)
