@@ -23,7 +23,7 @@ setup: $(READY)
 $(READY): setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
-	$(VENV)/bin/pip install --quiet -r requirements/development.txt $(ROS_REQUIREMENTS) -e '.[int8,train,sky]'
+	$(VENV)/bin/pip install --quiet -r requirements/development.txt $(ROS_REQUIREMENTS) -e '.[int8,train,sky,bags]'
 	touch $@
 
 $(VENV)/tensorrt/%: | $(READY)

@@ -33,7 +33,9 @@ def disagreement(model: Path, dataset: Dataset) -> np.ndarray:
         output, valid = network(rgb[None]), true.isfinite()
         error = (output.points[0].norm(dim=-1) * output.scale / true.where(valid, 1)).log()
         features = correspondence_loss(output.taps, layout.rows, cosine=True)
-        rows.append([features, seam_loss(error, valid), metric_loss(error, valid)])
+        rows.append(
+            [features, *(loss(error[None], valid[None])[0] for loss in (seam_loss, metric_loss))]
+        )
     return np.mean(rows, axis=0)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from depthmaster_core.arrays import Array, lengths, namespace
+from depthmaster_core.arrays import Array, beside, lengths, namespace
 
 PATCH = 14
 MAX_TOKENS = 10_000  # per view; the authors trained up to 3600
@@ -109,15 +109,15 @@ def face_focal(size: int) -> float:
     return (size - 1) / 2 / FACE_EXTENT
 
 
-def nearest_face(rays: np.ndarray) -> np.ndarray:
+def nearest_face(rays: Array) -> Array:
     """(...) indices of the face that each (..., 3) ray points at most directly."""
-    return (rays @ FACE_AXES[:, 2].T).argmax(axis=-1)
+    return (rays @ beside(rays, FACE_AXES)[:, 2].T).argmax(-1)
 
 
-def across_face(face: np.ndarray, rays: np.ndarray) -> np.ndarray:
+def across_face(face: Array, rays: Array) -> Array:
     """(..., 2): where each ray meets the plane of its face, with the face spanning -1 to 1."""
-    local = np.einsum("...ij,...j", FACE_AXES[face], rays)
-    return local[..., :2] / (FACE_EXTENT * np.maximum(local[..., 2:], 1e-6))
+    local = namespace(rays).einsum("...ij,...j->...i", beside(rays, FACE_AXES)[face], rays)
+    return local[..., :2] / (FACE_EXTENT * local[..., 2:].clip(min=1e-6))
 
 
 def image_plane(height: int, width: int) -> np.ndarray:

@@ -6,13 +6,17 @@ import torch
 
 from depthmaster_core import Equirect, Pinhole
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.files import write_image
 from depthmaster_core.model.config import ModelConfig
+from depthmaster_core.model.network import Output
 from depthmaster_core.views import Layout
 from depthmaster_training.config import Data, Loss, Source, TrainConfig, Weights
 from depthmaster_training.data import colours, viewpoints
+from depthmaster_training.data.batch import stacked
 from depthmaster_training.data.batches import Batches
 from depthmaster_training.data.formats.samples import write_sample
 from depthmaster_training.data.sample import Sample
+from depthmaster_training.guidance import guided_range
 from oracle import cube_rays
 
 PHOTO, PANORAMA = Pinhole(150, 160, 90, 80, 200, 150), Equirect(256, 128)
@@ -50,20 +54,24 @@ def test_colour_and_range_are_turned_and_mirrored_together(
         panoramas_per_step=4,
         augment=augment,
     )[0, 0, 1]
-    for rgb, truth, *_ in drawn["photo"] + drawn["panorama"]:
+    drawn = {
+        kind: [(rgb, batch.truth().sample(index)) for index, rgb in enumerate(batch.rgb)]
+        for kind, batch in stacked(drawn).items()
+    }
+    for rgb, truth in drawn["photo"] + drawn["panorama"]:
         valid, distance = truth.valid, truth.points.norm(dim=-1)
         assert valid.float().mean() > 0.9
         np.testing.assert_allclose(
             ((rgb[..., 0] - 127.0) / 127)[valid], distance[valid] - 3, atol=0.04
         )
-    for _, truth, *_ in drawn["photo"]:
+    for _, truth in drawn["photo"]:
         _, height, width = truth.distance.shape
         view = Pinhole.centred(truth.focal * np.hypot(height, width) / 2, width, height)
         seen = view.project(truth.points.numpy())[truth.valid]
         np.testing.assert_allclose(seen, view.pixels()[truth.valid[0]], atol=0.01)
         torch.testing.assert_close(truth.distance[truth.valid], truth.points[truth.valid][:, 2])
     if panorama == "cube":
-        truth = drawn["panorama"][0].truth
+        _, truth = drawn["panorama"][0]
         np.testing.assert_allclose(
             truth.points / truth.distance[..., None], cube_rays(56), atol=1e-5
         )
@@ -120,7 +128,7 @@ def test_labels_at_an_edge_are_dropped_on_request(tmp_path):
         batches(panoramas=[Source(tmp_path, edge_tolerance=tolerance)])[0, 0, 1]["panorama"][0]
         for tolerance in (None, 0.1)
     )
-    assert kept.truth.valid.all() and 0.9 < dropped.truth.valid.float().mean() < 1
+    assert np.isfinite(kept.range).all() and 0.9 < np.isfinite(dropped.range).mean() < 1
 
 
 def test_data_that_cannot_be_trained_on_is_an_error(tmp_path):
@@ -132,3 +140,24 @@ def test_data_that_cannot_be_trained_on_is_an_error(tmp_path):
         batches(photos=photos)[0, 0, 1]
     with pytest.raises(DepthMasterError, match="nothing to train on"):
         batches()
+
+
+def test_a_view_without_depth_is_labelled_by_the_answer_to_its_panorama(tmp_path, monkeypatch):
+    monkeypatch.setattr(colours, "cheap_camera", lambda image, *_: image)
+    write_image(tmp_path / "a.png", (127.5 + 127 * PANORAMA.rays()).astype(np.uint8))
+    own = [Source(tmp_path, "pictures", label="own", sky=sky) for sky in (True, False)]
+    drawing = batches(photos=own[:1], panoramas=own[1:], photos_per_step=12, augment="robot")
+
+    def read_the_paint(rgb):
+        """Red is range, and little green is sky."""
+        points = (2 + rgb[..., :1] / 127) * torch.tensor([1, 0, 0])
+        return Output(points / 2, rgb[..., 1] - 100.0, torch.full([len(rgb)], 2), None, None, [])
+
+    early, late = (stacked(drawing[step, 0, 1]) for step in (0, 50))
+    assert guided_range(read_the_paint, early["photo"]).isnan().all()
+    for kind, batch in late.items():
+        labels, (red, green, _) = guided_range(read_the_paint, batch), batch.rgb.unbind(-1)
+        assert labels[green > 105].isfinite().all()
+        assert labels[green < 95].isinf().float().mean() == (kind == "photo")
+        known = labels.isfinite()
+        np.testing.assert_allclose(labels[known], 2 + red[known] / 127, atol=0.03)

@@ -10,7 +10,7 @@ from depthmaster_core.scene import room
 from depthmaster_training.config import Form, Weights
 from depthmaster_training.losses import points, surface
 from depthmaster_training.losses.correspondence import PAIRS, correspondence_loss, matches
-from depthmaster_training.losses.objective import SampleLosses, mask_loss, scale_loss
+from depthmaster_training.losses.objective import BatchLosses, mask_loss, scale_loss
 from depthmaster_training.losses.truth import Truth
 from oracle import cube_rays, pinhole_rays
 from recipe import REFERENCE
@@ -130,10 +130,9 @@ def losses(rays, distance, change=lambda p: p, form=None, scale=1.0, focal=None)
         surface.true_normals(truth)[None],
         [torch.ones(6, 64, 2)],
     )
-    return {
-        name: float(loss)
-        for name, loss in SampleLosses(output, 0, truth, form or Form(), 0)(TERMS).items()
-    }
+    batch = Truth(truth.points[None], truth.distance[None], torch.ones(1), truth.is_panorama)
+    found = BatchLosses(output, batch, form or Form())([TERMS], [0])
+    return {name: float(loss) for name, loss in found.items()}
 
 
 @pytest.mark.parametrize("form", [Form(), PAPER])

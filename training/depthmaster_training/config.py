@@ -16,17 +16,19 @@ class Start:
     backbone: str | None = "facebook/dinov2-large"  # null for random weights
     changes: dict[str, Any] = field(default_factory=dict)  # to the fields of its ModelConfig
     frozen_blocks: int = 0
+    drop_path: float = 0  # the chance that a view skips a trained block's attention or MLP
     rank: int = 0  # if set, the other blocks get a change of this rank, and are frozen too
 
 
 @dataclass
 class Source:
     path: Path = MISSING
-    format: str = "samples"  # or hypersim, structured3d, moge
+    format: str = "samples"  # or hypersim, structured3d, moge; or pictures, for panoramas alone
     weight: float = 1.0  # its share of the draws, relative to the others in its list
-    label: str = "synthetic"  # or dense, sparse: which list of `loss.skip` applies
+    label: str = "synthetic"  # or dense, sparse, own: which list of `loss.skip` applies
     metric: bool = True  # whether its unit is the metre
     fov: tuple[float, float] = (0.01, 1.0)  # of a view, as a fraction of the photo's
+    sky: bool = True  # whether pictures without depth can show any
     optics: bool = False  # add the defocus and shot noise that a rendering lacks
     edge_tolerance: float | None = None  # drop labels beside a relative jump of more than this
 
@@ -87,6 +89,7 @@ class Skip:
     synthetic: list[str] = field(default_factory=list)
     dense: list[str] = field(default_factory=lambda: ["local64"])
     sparse: list[str] = field(default_factory=lambda: ["local16", "local64", "edge", "normal"])
+    own: list[str] = field(default_factory=lambda: ["local64", "edge", "normal", "slope"])
     panorama: list[str] = field(default_factory=list)
 
 

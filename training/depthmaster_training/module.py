@@ -1,21 +1,27 @@
 """What Lightning trains: the network, its data and its losses."""
 
-from collections import defaultdict
 from typing import Any
 
+import cv2
 import lightning
 import torch
-from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import DataLoader
 
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_training.checkpoints import MODEL, read_checkpoint, write_checkpoint
 from depthmaster_training.config import TrainConfig
-from depthmaster_training.data.batches import Batches, Example
-from depthmaster_training.losses.objective import SampleLosses
+from depthmaster_training.data.batch import Batch, stacked
+from depthmaster_training.data.batches import Batches
+from depthmaster_training.guidance import guided_range
+from depthmaster_training.losses.objective import BatchLosses
 from depthmaster_training.optimizers import build_optimizer, rate_factor
-from depthmaster_training.starting import recompute_activations, starting_network, store
+from depthmaster_training.starting import (
+    dropping_paths,
+    recompute_activations,
+    starting_network,
+    store,
+)
 
 
 class Training(lightning.LightningModule):
@@ -75,28 +81,29 @@ class Training(lightning.LightningModule):
             self.batches,  # type: ignore[arg-type]
             batch_size=None,
             sampler=[(step, part, self.parts) for step in steps for part in mine],
+            collate_fn=stacked,  # type: ignore[arg-type]
+            worker_init_fn=_one_thread,
             num_workers=self.config.run.workers,
             pin_memory=self.device.type == "cuda",
         )
 
-    def training_step(self, batches: dict[str, list[Example]]) -> dict[str, Any]:
+    def training_step(self, batches: dict[str, Batch]) -> dict[str, Any]:
         loss, total = self.config.loss, torch.zeros((), device=self.device)
-        terms: dict[str, list[Tensor]] = defaultdict(list)
-        shown = {}
-        for kind, examples in batches.items():
-            normals = any("normal" in example.terms for example in examples)
-            output = self.network(torch.stack([example.rgb for example in examples]), normals)
-            shown[kind] = (output.points[0] * output.scale[0]).detach()
+        terms, shown = {}, {}
+        for kind, batch in batches.items():
+            batch = batch._replace(range=guided_range(self.network, batch))
+            with dropping_paths(self.network, self.config.start, batch.seeds[0]):
+                output = self.network(batch.rgb, any("normal" in own for own in batch.terms))
+            shown[kind] = batch.range[0], (output.points[0] * output.scale[0]).detach()
             total = total + 0 * output.mask_logit.mean()  # so that even no labels give a gradient
             share = self.batches.shares[kind]
             with torch.autocast(self.device.type, enabled=False):
-                for index, example in enumerate(examples):
-                    losses = SampleLosses(output, index, example.truth, loss.form, example.seed)
-                    for name, value in losses(example.terms).items():
-                        total = total + share * getattr(loss.weights, name) * value
-                        terms[f"{kind}/{name}"].append(value.detach())
+                losses = BatchLosses(output, batch.truth(), loss.form)
+                for name, values in losses(batch.terms, batch.seeds).items():
+                    total = total + share * getattr(loss.weights, name) * values.sum()
+                    terms[f"{kind}/{name}"] = values.detach()
         # Lightning averages over the parts, where their shares should add up.
-        return {"loss": self.parts * total, "terms": dict(terms), "points": shown}
+        return {"loss": self.parts * total, "terms": terms, "shown": shown}
 
     def configure_gradient_clipping(self, *_: object, **__: object) -> None:
         norm = torch.nn.utils.clip_grad_norm_(self.parameters(), self.config.optimizer.clip)
@@ -120,3 +127,7 @@ class Training(lightning.LightningModule):
 
     def store_model(self) -> None:
         store(self.config.out / MODEL, self.network, self.config.start)
+
+
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(0)

@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from depthmaster_core.products.pictures import colored
-from depthmaster_training.data.batches import Example
 from depthmaster_training.module import Training
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ class Skips(lightning.Callback):
     def on_train_batch_end(
         self, trainer: lightning.Trainer, _: object, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        reasons = {reason for kind in batch.values() for one in kind for reason in one.skipped}
+        reasons = {reason for kind in batch.values() for reason in kind.skipped}
         for reason in sorted(reasons - self._reasons):
             log.warning("skipping %s", reason)
         self._reasons |= reasons
@@ -73,12 +72,13 @@ class Monitor(lightning.Callback):
             return
         run, step = self._run, self._run.steps_done
         for name, values in outputs["terms"].items():
-            self._terms[name] += values
-        self._terms["loss"].append(outputs["loss"].detach() * run.config.run.accumulate)
+            self._terms[name].append(values)
+        self._terms["loss"].append(outputs["loss"].detach()[None] * run.config.run.accumulate)
         if not run.ends_step(batch_idx):
             return
 
-        means = {name: float(torch.stack(values).mean()) for name, values in self._terms.items()}
+        together = torch.stack([torch.cat(values).mean() for values in self._terms.values()])
+        means = dict(zip(self._terms, together.tolist(), strict=True))
         self._terms.clear()
         for name, value in (means | {"rate": trainer.optimizers[0].param_groups[0]["lr"]}).items():
             self._board.add_scalar(name, value, step)
@@ -86,8 +86,8 @@ class Monitor(lightning.Callback):
         if run.ends_interval(batch_idx):
             if not self._console.is_terminal:  # as in a cluster's log, which shows no bar
                 log.info("step %d of %d: loss %.4f", step, run.config.steps, means["loss"])
-            for kind, examples in batch.items():
-                picture = _picture(examples[0], outputs["points"][kind])
+            for kind, shown in outputs["shown"].items():
+                picture = _picture(batch[kind].rgb[0], *shown)
                 self._board.add_image(kind, picture, step, dataformats="HWC")
             self._board.add_scalar("skipped", self._skips.count, step)
             self._board.flush()
@@ -101,9 +101,7 @@ class Monitor(lightning.Callback):
             self._board.close()
 
 
-def _picture(example: Example, points: Tensor) -> np.ndarray:
+def _picture(rgb: Tensor, true: Tensor, points: Tensor) -> np.ndarray:
     """The views side by side, over their true range, over the predicted one."""
-    truth = example.truth
-    true = torch.where(truth.valid, truth.points.norm(dim=-1), truth.distance)
     ranges = (np.hstack(list(field.cpu().numpy())) for field in (true, points.norm(dim=-1)))
-    return np.vstack([np.hstack(list(example.rgb.cpu().numpy())), *map(colored, ranges)])
+    return np.vstack([np.hstack(list(rgb.cpu().numpy())), *map(colored, ranges)])

@@ -14,6 +14,8 @@ from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.config import PRESETS
 from depthmaster_training.config import TrainConfig, Weights
 
+_LABELS = "synthetic", "dense", "sparse", "own"
+
 
 def load_recipe(path: Path, overrides: list[str]) -> TrainConfig:
     """Overrides are `key=value`, with dots for nesting. An unknown key is an error."""
@@ -48,7 +50,7 @@ def _check(config: TrainConfig) -> None:
     named: list[tuple[str, list[str], Collection[str]]] = [
         ("start.design", [config.start.design], PRESETS),
         ("data.augment", [data.augment], ("paper", "robot")),
-        ("label", [source.label for source in sources], ("synthetic", "dense", "sparse")),
+        ("label", [source.label for source in sources], _LABELS),
         ("loss.skip", [name for names in vars(config.loss.skip).values() for name in names], terms),
         ("run.accelerator", [run.accelerator], ("auto", "cpu", "cuda")),
         ("run.precision", [run.precision], ("bf16-mixed", "16-mixed", "32-true")),
@@ -69,6 +71,9 @@ def _check(config: TrainConfig) -> None:
     for key, numbers in positive.items():
         if not all(0 < number < math.inf for number in numbers):
             raise ValueError(f"{key} must be positive")
+    for source in sources:
+        if source.format == "pictures" and source.label != "own":
+            raise ValueError(f"{source.path} has no depth, so its label must be own")
     weights = vars(config.loss.weights).values()
     if not any(weights) or min(weights) < 0:
         raise ValueError("loss.weights must give some term a weight, and none a negative one")

@@ -5,40 +5,34 @@ samples however it is resumed, and however many devices and passes share the wor
 """
 
 import math
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
+from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.config import ModelConfig
 from depthmaster_core.products.edges import flying_pixels
 from depthmaster_core.views import PATCH, Layout, face_focal, face_rays
 from depthmaster_training.config import Source, TrainConfig
 from depthmaster_training.data import colours, viewpoints
+from depthmaster_training.data.batch import Example, Guide
 from depthmaster_training.data.datasets import Dataset, UnreadableSample
 from depthmaster_training.data.sample import Sample
-from depthmaster_training.losses.truth import Truth
 
 _PATIENCE = 100  # unreadable samples in a row
-
-
-class Example(NamedTuple):
-    rgb: Tensor  # (V, H, W, 3) uint8
-    truth: Truth
-    terms: list[str]  # the losses that its label supports
-    seed: int  # for those that draw at random
-    skipped: list[str]  # why the samples drawn before it could not be read
+_GUIDED_FROM = 0.25  # of the steps; before that, the network's own labels are noise
+_face_rays = lru_cache(maxsize=8)(face_rays)
 
 
 class Mixture:
     """Photos or panoramas from several data sets, drawn by weight."""
 
-    def __init__(self, config: TrainConfig, panoramas: bool) -> None:
-        self._config, self._panoramas = config, panoramas
+    def __init__(self, config: TrainConfig, panoramas: bool, cube: Layout) -> None:
+        self._config, self._panoramas, self._cube = config, panoramas, cube
         self._sources = config.data.panoramas if panoramas else config.data.photos
         self._datasets = [Dataset(source.path, source.format) for source in self._sources]
         self._weights = np.array([source.weight for source in self._sources])
@@ -47,28 +41,40 @@ class Mixture:
         chosen = rng.choice(len(self._sources), p=self._weights / self._weights.sum())
         source, (sample, skipped) = self._sources[chosen], _readable(self._datasets[chosen], rng)
         rays, focal, turn = self._view(source, sample, layout, rng)
-        mirror = np.array([rng.choice((-1, 1)), 1, 1], np.float32)
-        views, distance = viewpoints.look(sample, (rays * mirror) @ turn.T)
+        turn = turn * np.array([rng.choice((-1, 1)), 1, 1], np.float32)  # mirrored, or not
+        views, distance = viewpoints.look(sample, rays @ turn.T)
 
         if source.edge_tolerance:
             distance[flying_pixels(distance, source.edge_tolerance)] = np.nan
         valid = np.isfinite(distance)
-        if valid.any():
-            farthest = 1000 * np.quantile(distance[valid][::7], 0.01)
-            np.minimum(distance, farthest, out=distance, where=valid)
-        truth = Truth(
-            torch.from_numpy(rays * np.where(valid, distance, 0)[..., None]),
-            torch.from_numpy(distance if self._panoramas else distance * rays[..., 2]),
-            2 * focal / math.hypot(layout.width, layout.height),
-            self._panoramas,
-        )
+        if (known := distance.ravel()[::7][valid.ravel()[::7]]).size:
+            np.minimum(distance, 1000 * np.quantile(known, 0.01), out=distance, where=valid)
         image = views.reshape(-1, layout.width, 3)
         if self._config.data.augment == "robot":
             image = colours.cheap_camera(image, rng)
         else:
             image = colours.jitter(image, distance.reshape(-1, layout.width), source.optics, rng)
-        rgb = torch.from_numpy(image.reshape(views.shape))
-        return Example(rgb, truth, self._terms(source, step), int(rng.integers(2**62)), skipped)
+        guided = source.label == "own" and step >= _GUIDED_FROM * self._config.steps
+        return Example(
+            image.reshape(views.shape),
+            distance,
+            np.float32(2 * focal / math.hypot(layout.width, layout.height)),
+            self._terms(source, step),
+            int(rng.integers(2**62)),
+            skipped,
+            self._guide(source, sample, turn, rng) if guided else None,
+        )
+
+    def _guide(
+        self, source: Source, sample: Sample, turn: np.ndarray, rng: np.random.Generator
+    ) -> Guide:
+        if not isinstance(sample.camera, Equirect):
+            raise DepthMasterError(
+                f"{source.path} holds photos, but the label own is for panoramas"
+            )
+        own = rotation(rng.uniform(0, math.tau), 0, 0)
+        cube = Sampler(sample.camera, _face_rays(self._cube.width) @ own.T)(sample.rgb)
+        return Guide(cube, own.T @ turn, source.sky)
 
     def _view(
         self, source: Source, sample: Sample, layout: Layout, rng: np.random.Generator
@@ -79,7 +85,7 @@ class Mixture:
                 raise DepthMasterError(f"{source.path} holds photos, but is under data.panoramas")
             turn = viewpoints.random_heading(rng)
             if layout.is_cube:
-                return face_rays(layout.width), face_focal(layout.width), turn
+                return _face_rays(layout.width), face_focal(layout.width), turn
             return Equirect(layout.width, layout.height).rays()[None], layout.width / math.tau, turn
         if isinstance(sample.camera, Equirect):
             focal, turn = viewpoints.panorama_crop(layout, rng)
@@ -111,7 +117,10 @@ class Batches:
             raise DepthMasterError(
                 "there is nothing to train on: set data.photos or data.panoramas"
             )
-        self._mixtures = {kind: Mixture(config, kind == "panorama") for kind in set(self._kinds)}
+        cube = Layout.cube(model.tokens)
+        self._mixtures = {
+            kind: Mixture(config, kind == "panorama", cube) for kind in set(self._kinds)
+        }
         self.per_step = len(self._kinds)
         weights = {"photo": 1.0, "panorama": config.loss.panorama_weight}
         total = sum(weights[kind] for kind in self._kinds)

@@ -43,8 +43,9 @@ def any_crop(
 
 
 def random_heading(rng: np.random.Generator) -> np.ndarray:
-    """Any yaw, with the degree or two of tilt that a real mounting has."""
-    return rotation(rng.uniform(0, math.tau), *rng.normal(0, 0.02, 2))
+    """Any yaw, with the degree or two of tilt that a mounting has, or at times a slope's."""
+    tilt = 0.02 if rng.random() < 0.8 else 0.12
+    return rotation(rng.uniform(0, math.tau), *rng.normal(0, tilt, 2))
 
 
 def facing_middle(source: Pinhole) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""Every loss of one sample, by the name that it has in a recipe."""
+"""Every loss, by the name that it has in a recipe."""
 
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
 
 import torch
@@ -26,7 +27,7 @@ def mask_loss(logit: Tensor, truth: Truth, squared: bool) -> Tensor:
         if squared
         else F.binary_cross_entropy_with_logits(logit, target, reduction="none")
     )
-    return (errors * ~truth.distance.isnan()).mean()
+    return (errors * ~truth.distance.isnan()).mean(dim=(-3, -2, -1))
 
 
 def scale_loss(predicted: Tensor, aligned: Tensor) -> Tensor:
@@ -34,18 +35,64 @@ def scale_loss(predicted: Tensor, aligned: Tensor) -> Tensor:
     return (predicted.log() - aligned.detach().clamp(min=1e-12).log()).square() * (aligned > 0)
 
 
+class BatchLosses:
+    """Terms that need no alignment are computed for the whole batch at once, which a GPU needs."""
+
+    def __init__(self, output: Output, truth: Truth, form: Form) -> None:
+        self._truth, self._form, self._focal_ratio = truth, form, None
+        if output.focal is not None and not truth.is_panorama:
+            # As at run time with a calibration, the true focal length replaces the predicted one.
+            self._focal_ratio = truth.focal / output.focal
+            stretch = F.pad(self._focal_ratio[:, None], (2, 0), value=1.0)
+            output = output._replace(points=output.points * stretch[:, None, None, None])
+        self._output = output
+
+    def __call__(self, names: Sequence[Collection[str]], seeds: Sequence[int]) -> dict[str, Tensor]:
+        """By term, the unweighted losses of those samples that name it and can have it."""
+        found, terms = {}, self._terms()
+        for name, term in terms.items():
+            if wanted := [index for index, own in enumerate(names) if name in own]:
+                found[name] = term() if len(wanted) == len(names) else term()[wanted]
+        singles = defaultdict(list)
+        for index, (own, seed) in enumerate(zip(names, seeds, strict=True)):
+            if rest := set(own) - {*terms, "focal", "seam"}:
+                one = SampleLosses(self._output, index, self._truth.sample(index), self._form, seed)
+                for name, value in one(rest).items():
+                    singles[name].append(value)
+        return found | {name: torch.stack(values) for name, values in singles.items()}
+
+    def _terms(self) -> dict[str, Callable[[], Tensor]]:
+        logit, ratio = self._output.mask_logit, self._focal_ratio
+        terms: dict[str, Callable[[], Tensor]] = {
+            "mask": lambda: mask_loss(logit, self._truth, self._form.squared_mask),
+            "metric": lambda: log_range.metric_loss(*self._log_error),
+            "shape": lambda: log_range.shape_loss(*self._log_error),
+            "slope": lambda: log_range.slope_loss(*self._log_error),
+        }
+        if ratio is not None:
+            terms["focal"] = lambda: ratio.log().abs()
+        if logit.shape[1] > 1:
+            terms["seam"] = lambda: log_range.seam_loss(*self._log_error)
+        return terms
+
+    @cached_property
+    def _log_error(self) -> tuple[Tensor, Tensor]:
+        predicted, true, valid = (
+            field[:, :, ::_STRIDE, ::_STRIDE]
+            for field in (self._output.points, self._truth.points, self._truth.valid)
+        )
+        squares = predicted.square().sum(dim=-1) / torch.where(valid, true.square().sum(dim=-1), 1)
+        return squares.log() / 2 + self._output.scale.log()[:, None, None, None], valid
+
+
 class SampleLosses:
-    """For sample `index` of a batch. What several terms share is computed once, if at all."""
+    """The other terms, for sample `index`. What several of them share is computed once."""
 
     def __init__(self, output: Output, index: int, truth: Truth, form: Form, seed: int) -> None:
         self._output, self._index, self._truth, self._form = output, index, truth, form
         self._rng = torch.Generator().manual_seed(seed)
-        self._points, self._focal_ratio = output.points[index], None
+        self._points = output.points[index]
         self._grid = 48 if len(self._points) == 1 else 24
-        if output.focal is not None and not truth.is_panorama:
-            # As at run time with a calibration, the true focal length replaces the predicted one.
-            self._focal_ratio = truth.focal / output.focal[index]
-            self._points = self._points * F.pad(self._focal_ratio[None], (2, 0), value=1.0)
 
     def __call__(self, names: Collection[str]) -> dict[str, Tensor]:
         """Those of the named terms that this sample and network can have, unweighted."""
@@ -54,16 +101,11 @@ class SampleLosses:
     def _terms(self) -> dict[str, Callable[[], Tensor]]:
         output, index, truth, form = self._output, self._index, self._truth, self._form
         views, side = len(self._points), self._points.shape[1] // PATCH
-        normals, ratio = output.normals, self._focal_ratio
-        terms: dict[str, Callable[[], Tensor]] = {
-            "mask": lambda: mask_loss(output.mask_logit[index], truth, form.squared_mask)
-        }
-        if ratio is not None:
-            terms["focal"] = lambda: ratio.log().abs()
+        normals = output.normals
+        terms: dict[str, Callable[[], Tensor]] = {}
         if views > 1:
             taps = [tap[index * views : (index + 1) * views] for tap in output.taps]
             terms["ccl"] = lambda: correspondence_loss(taps, side, form.cosine_ccl)
-            terms["seam"] = lambda: log_range.seam_loss(*self._log_error)
         if not truth.valid.any():
             return terms
         if normals is not None:
@@ -76,9 +118,6 @@ class SampleLosses:
             **{f"local{level}": partial(self._local, level) for level in points.LEVELS},
             "edge": lambda: surface.edge_loss(self._points, truth),
             "scale": lambda: scale_loss(output.scale[index], self._true_scale()[0]),
-            "metric": lambda: log_range.metric_loss(*self._log_error),
-            "shape": lambda: log_range.shape_loss(*self._log_error),
-            "slope": lambda: log_range.slope_loss(*self._log_error),
         }
 
     @cached_property
@@ -95,12 +134,3 @@ class SampleLosses:
         anchors = points.draw_anchors(truth, level, count, form, self._rng)
         scale = self._alignment.scale.detach()
         return points.local_loss(self._points, truth, scale, level, anchors, grid, form)
-
-    @cached_property
-    def _log_error(self) -> tuple[Tensor, Tensor]:
-        predicted, true, valid = (
-            field[:, ::_STRIDE, ::_STRIDE]
-            for field in (self._points, self._truth.points, self._truth.valid)
-        )
-        squares = predicted.square().sum(dim=-1) / torch.where(valid, true.square().sum(dim=-1), 1)
-        return squares.log() / 2 + self._output.scale[self._index].log(), valid

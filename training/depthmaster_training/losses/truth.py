@@ -9,12 +9,17 @@ from torch import Tensor
 class Truth(NamedTuple):
     points: Tensor  # (V, H, W, 3) metres; zero where not valid
     distance: Tensor  # (V, H, W): a photo's depth or a panorama's range; sky +Inf, unknown NaN
-    focal: float  # in half diagonals
+    focal: float | Tensor  # in half diagonals
     is_panorama: bool
 
     @property
     def valid(self) -> Tensor:
         return self.distance.isfinite()
+
+    def sample(self, index: int) -> "Truth":
+        """One of a batch, whose fields have one more axis in front."""
+        focal = float(torch.as_tensor(self.focal)[index])
+        return Truth(self.points[index], self.distance[index], focal, self.is_panorama)
 
     def nearness(self, floor: float | Tensor) -> Tensor:
         """(V, H, W): 1 / max(distance, floor), and zero where not valid."""
