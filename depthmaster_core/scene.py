@@ -1,7 +1,7 @@
 """A small scene of boxes whose range is known exactly, for the demo and for tests."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -26,20 +26,29 @@ class Box:
 
 class Scene:
     def __init__(self, boxes: list[Box]) -> None:
-        self._boxes = boxes
+        self.boxes = boxes
         spans = [(b.x, (EYE_HEIGHT - b.up[1], EYE_HEIGHT - b.up[0]), b.z) for b in boxes]
         self._spans = np.array(spans, np.float32)
 
-    def range(self, rays: np.ndarray) -> np.ndarray:
-        """(..., 3) unit rays in the camera's frame to (...) metres. Sky is +Inf."""
-        return self._trace(np.zeros(3, np.float32), rays)[0]
+    def range(self, rays: np.ndarray, eye: Vector = (0, 0, 0)) -> np.ndarray:
+        """(..., 3) unit rays in the camera's frame to (...) metres. Sky is +Inf.
 
-    def render(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+        eye: how far the camera has moved, in that frame.
+        """
+        return self._trace(np.array(eye, np.float32), rays)[0]
+
+    def floor_plan(self, bearings: np.ndarray, low: float, high: float) -> np.ndarray:
+        """Metres to the nearest thing between two heights, on bearings anticlockwise from +z."""
+        pillars = [replace(b, up=(0, 9)) for b in self.boxes if b.up[1] > low and b.up[0] < high]
+        rays = np.stack([-np.sin(bearings), 0 * bearings, np.cos(bearings)], axis=-1)
+        return Scene(pillars).range(rays)
+
+    def render(self, camera: Camera, eye: Vector = (0, 0, 0)) -> tuple[np.ndarray, np.ndarray]:
         """(H, W, 3) uint8 RGB and (H, W) range."""
-        rays = camera.rays()
-        distance, box = self._trace(np.zeros(3, np.float32), rays)
+        rays, origin = camera.rays(), np.array(eye, np.float32)
+        distance, box = self._trace(origin, rays)
         sky = np.isinf(distance)
-        points = rays * np.where(sky, 1, distance - 1e-3)[..., None]
+        points = origin + rays * np.where(sky, 1, distance - 1e-3)[..., None]
         axis = np.abs(self._spans[box] - points[..., None]).min(axis=-1).argmin(axis=-1)
 
         to_lamp = np.array([0.3, -0.8, 0.6], np.float32) - points
@@ -48,9 +57,9 @@ class Scene:
         facing = np.abs(np.take_along_axis(to_lamp, axis[..., None], axis=-1)[..., 0])
         lit = self._trace(points, to_lamp)[0] > away
         light = 0.55 + 0.05 * axis + 0.55 * lit * facing / (1 + away**2 / 25)
-        light *= np.where(np.array([b.planks for b in self._boxes])[box], _planks(points), 1)
+        light *= np.where(np.array([b.planks for b in self.boxes])[box], _planks(points), 1)
 
-        colour = np.array([b.colour for b in self._boxes])[box] * light[..., None]
+        colour = np.array([b.colour for b in self.boxes])[box] * light[..., None]
         colour[sky] = (0.75, 0.85, 0.95) + rays[sky][:, 1:2] * (0.4, 0.3, 0.1)
         return np.clip(255 * colour, 0, 255).astype(np.uint8), distance
 

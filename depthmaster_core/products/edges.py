@@ -4,6 +4,8 @@ import numpy as np
 
 from depthmaster_core.arrays import Array, namespace
 
+EDGE_TOLERANCE = 0.08
+
 
 def flying_pixels(distance: Array, tolerance: float) -> Array:
     """Pixels whose distance jumps against a 4-neighbour (paper, Eq. C.2).

@@ -1,0 +1,1 @@
+"""The one factor that makes a frame's metres true: from anchors, and steady over time."""
