@@ -1,9 +1,9 @@
-"""Times `large` against the authors' code on a CPU, one after the other, on the same weights.
+"""Times `large` against the authors' code one after the other, on the same weights.
 
-python benchmarks/authors.py FILE.pt AUTHORS_CHECKOUT
+python benchmarks/authors.py FILE.pt AUTHORS_CHECKOUT [cpu|cuda]
 
 FILE.pt may hold the random weights of tests/recipe.py, which cost the same arithmetic.
-Their requirements must be importable; on a CPU, `flash_attn` needs a stand-in that calls PyTorch's
+Their requirements must be importable; `flash_attn` may be a stand-in that calls PyTorch's
 attention. Each row is a fresh process, and leaves out its first call.
 """
 
@@ -24,13 +24,23 @@ import torch
 
 from depthmaster_core import DepthEstimator, Equirect, Pinhole
 from depthmaster_core.canonical.cube import CubeCanonicalizer
+from depthmaster_core.model.precision import DTYPES
 from depthmaster_core.resampling import resize
 from depthmaster_core.scene import room
 from depthmaster_core.timing import peak_memory
 from depthmaster_core.views import Prediction, face_rays
 
-WEIGHTS, CHECKOUT = sys.argv[1:3]
+WEIGHTS, CHECKOUT, DEVICE = (*sys.argv[1:], "cpu")[:3]
 PANORAMA, PHOTO, TOKENS, FACE = Equirect(2048, 1024), Pinhole.centred(400, 640, 480), 1369, 518
+ON_A_CPU = [  # what, how often, and by whom
+    ("projections", 15, ["theirs fp32", "ours fp32"]),
+    ("photo", 3, ["theirs fp32", "ours auto"]),
+    ("panorama", 1, ["theirs fp32", "theirs bf16", "ours auto"]),
+]
+ON_A_GPU = [  # their code's own setting there is fp16
+    ("photo", 31, ["theirs fp16", "ours auto"]),
+    ("panorama", 15, ["theirs fp32", "theirs fp16", "ours auto"]),
+]
 Work = Callable[[], np.ndarray]
 
 
@@ -49,35 +59,39 @@ def ours(kind: str, precision: str) -> Work:
             cube.sample(rgb),
             cube.to_image(cube.restore(Prediction(rays, finite)).distance),
         )[1]
-    estimator = DepthEstimator(WEIGHTS, device="cpu", precision=precision, tokens=TOKENS)
+    estimator = DepthEstimator(WEIGHTS, device=DEVICE, precision=precision, tokens=TOKENS)
     return lambda: estimator(rgb, PANORAMA if kind == "panorama" else PHOTO).unmasked_distance()
 
 
 def theirs(kind: str, precision: str) -> Work:
     sys.path[:0] = [CHECKOUT, str(Path(CHECKOUT, "eval_panorama"))]
     code: dict[str, Any] = runpy.run_path(str(Path(CHECKOUT, "eval_panorama/eval.py")))
-    rgb, rays = torch.from_numpy(picture(kind)).permute(2, 0, 1), torch.from_numpy(face_rays(FACE))
-    model = (
-        None if kind == "projections" else code["DepthMasterModel"].from_pretrained(WEIGHTS).eval()
-    )
+    frame, rays = torch.from_numpy(picture(kind)), torch.from_numpy(face_rays(FACE))
+    model = None if kind == "projections" else code["DepthMasterModel"].from_pretrained(WEIGHTS)
+    model = model and model.to(DEVICE).eval()
 
     @torch.inference_mode()
     def work() -> np.ndarray:
+        rgb = frame.to(DEVICE).permute(2, 0, 1)
         if kind == "photo":
             fov = math.degrees(2 * math.atan(PHOTO.width / PHOTO.fx / 2))
-            found = model.infer(rgb / 255, TOKENS, apply_mask=False, fov_x=fov, use_fp16=False)
-            return found["depth"].numpy()
+            found = model.infer(
+                rgb / 255, TOKENS, apply_mask=False, fov_x=fov, use_fp16=precision == "fp16"
+            )
+            return found["depth"].cpu().numpy()
         faces, points = code["erp_to_cubemap_gpu"](rgb[None] / 255, FACE), rays
         if model:
             poses, lens = code["_get_camera_params_cached"](95.0, FACE, faces.device, torch.float32)
-            with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+            with torch.autocast(DEVICE, DTYPES[precision], enabled=precision != "fp32"):
                 raw = model(
                     faces, 0, camera_type="Panorama", W2C=poses[None], intrinsics=lens[None]
                 )
             points = raw["pts3d"].float().squeeze(0) * raw["metric_scale"].float()
-        return code["cubemap_to_erp_gpu"](
-            points.norm(dim=-1), PANORAMA.height, PANORAMA.width
-        ).numpy()
+        return (
+            code["cubemap_to_erp_gpu"](points.norm(dim=-1), PANORAMA.height, PANORAMA.width)
+            .cpu()
+            .numpy()
+        )
 
     return work
 
@@ -100,18 +114,14 @@ def in_new_process(*arguments: Any) -> tuple[float, int, np.ndarray]:
 
 if __name__ == "__main__":
     print("| Work | Program | Seconds | Peak GB | From their fp32, at the median |")
-    for kind, repeats, rows in (
-        ("projections", 15, ["theirs fp32", "ours fp32"]),
-        ("photo", 3, ["theirs fp32", "ours auto"]),
-        ("panorama", 1, ["theirs fp32", "theirs bf16", "ours auto"]),
-    ):
+    for kind, repeats, rows in ON_A_CPU if DEVICE == "cpu" else ON_A_GPU:
         exact = None
         for program, precision in map(str.split, rows):
-            if program == "ours":
+            if program == "ours" and DEVICE == "cpu":
                 in_new_process(program, kind, precision, 0)  # builds the engine, if need be
             seconds, peak, answer = in_new_process(program, kind, precision, repeats)
             exact = answer if exact is None else exact
             # No camera fits random heads, so a photo's depth is not compared.
             gap = f"{np.median(np.abs(answer / exact - 1)):.2%}" if kind == "panorama" else ""
-            figures = f"{seconds:.3f} | {peak / 1e9:.2f} | {gap}"
+            figures = f"{seconds:.4f} | {peak / 1e9:.2f} | {gap}"
             print(f"| {kind} | {program}, {precision} | {figures} |", flush=True)

@@ -1,6 +1,9 @@
 """PyTorch, on a CPU or a CUDA device."""
 
+import logging
+import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import lru_cache
 
 import numpy as np
@@ -9,13 +12,17 @@ from torch import Tensor
 
 from depthmaster_core.arrays import Array
 from depthmaster_core.backends.backend import Backend, Engine
+from depthmaster_core.backends.cache import cache_folder
 from depthmaster_core.backends.verification import verify
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.model.backbone import Block
+from depthmaster_core.model.head import DenseHead
 from depthmaster_core.model.loading import Model
 from depthmaster_core.model.network import Inference
 from depthmaster_core.model.precision import DTYPES, converted
 from depthmaster_core.views import Layout, Prediction
 
+log = logging.getLogger(__name__)
 Forward = Callable[[Tensor], Sequence[Tensor]]
 
 
@@ -35,10 +42,12 @@ class TorchBackend(Backend):
         self._network = lru_cache(1)(lambda model: converted(model.network, device, dtype, dtype))
 
     def engine(self, model: Model, layout: Layout, normals: bool) -> Engine:
-        forward: Forward = Inference(self._network(model), layout, normals)
+        inference = Inference(self._network(model), layout, normals)
+        forward: Forward = inference
         if self.device != "cpu":
             example = torch.zeros(layout.shape, dtype=torch.uint8, device=self.device)
-            forward = CudaGraph(forward, example)
+            # fp32 is the last resort and the yardstick, so it stays as plain as it can be.
+            forward = (CudaGraph if self.precision == "fp32" else _fused_graph)(inference, example)
 
         @torch.no_grad()
         def run(views: Array) -> Prediction:
@@ -49,6 +58,25 @@ class TorchBackend(Backend):
         if (self.device, self.precision) != ("cpu", "fp32"):
             verify(self, run, model, layout, normals)
         return run
+
+
+def _fused_graph(inference: Inference, example: Tensor) -> "CudaGraph":
+    """With the many small steps between matrix products compiled into few, where Triton can.
+
+    Blocks are compiled one by one, since most are alike, and that takes a fraction of the time.
+    """
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder() / "inductor"))
+    log.info("compiling for %s; the first time, this may take a minute", inference.layout)
+    parts = [part for part in inference.modules() if isinstance(part, Block | DenseHead)]
+    try:
+        with ExitStack() as undo, torch._dynamo.config.patch(cache_size_limit=256):
+            for part in parts:
+                vars(part)["forward"] = torch.compile(part.forward, dynamic=False, fullgraph=True)
+                undo.callback(vars(part).pop, "forward")
+            return CudaGraph(inference, example)
+    except torch._dynamo.exc.ShortenTraceback as error:
+        log.warning("running more slowly, since PyTorch cannot compile here: %s", error)
+        return CudaGraph(inference, example)
 
 
 class CudaGraph:

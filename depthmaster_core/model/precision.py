@@ -32,6 +32,8 @@ def converted(
         )
         for weight in layer.parameters(recurse=False):
             moved = weight.to(device, torch.float32 if name.startswith(_KEPT) else dtype)
+            if moved.ndim == 4 and moved.is_cuda:  # as the maps are, or cuDNN transposes each time
+                moved = moved.contiguous(memory_format=torch.channels_last)
             tensors[id(weight)] = nn.Parameter(moved, requires_grad=False)
     twin = copy.deepcopy(network, tensors)
     for layer in twin.modules():
