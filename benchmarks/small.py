@@ -18,25 +18,16 @@ from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.files import images_in, read_image, write_image
 from depthmaster_core.products.pictures import colored
 from depthmaster_core.views import Layout, face_rays
-from depthmaster_training.alignment.roe import align_scale
 from depthmaster_training.data.datasets import Dataset
 from depthmaster_training.losses.log_range import overlaps
-from depthmaster_training.scoring.metrics import depth_errors
+from depthmaster_training.scoring.summary import Summary, summary
 
 DATA, PANORAMA = Path("data"), Equirect(1024, 512)
 
 
-def labelled(estimator: DepthEstimator, folder: str, intrinsics: bool) -> str:
-    """Three of the scores that `depthmaster evaluate` gives, without its slower alignments."""
-    dataset, rows = Dataset(DATA / folder), []
-    for sample in map(dataset.read, range(len(dataset))):
-        found = estimator(sample.rgb, sample.camera if intrinsics else None).unmasked_distance()
-        known = np.isfinite(sample.range)
-        found, true = (torch.from_numpy(field[known]) for field in (found, sample.distance))
-        some, target = found[None, ::61, None], true[None, ::61, None]
-        scale = align_scale(some, target, 1 / target[..., 0]).scale
-        rows.append([*depth_errors(found, true).values(), depth_errors(scale * found, true)["rel"]])
-    return "AbsRel {:.4f}, δ₁ {:.3f}, up to scale {:.4f}".format(*np.mean(rows, axis=0))
+def labelled(estimator: DepthEstimator, folder: str, intrinsics: bool) -> Summary:
+    dataset = Dataset(DATA / folder)
+    return summary(estimator, dataset, range(len(dataset)), intrinsics)
 
 
 def sky_iou(estimator: DepthEstimator) -> float:

@@ -1,6 +1,7 @@
 """`depthmaster dataset`."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated
 
 import typer
@@ -8,7 +9,9 @@ import typer
 import depthmaster_core
 from depthmaster_cli import options
 from depthmaster_cli.terminal import needing, progress, say
+from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.messages.transforms import to_pose
 
 app = typer.Typer(help="Make data sets.", no_args_is_help=True)
 
@@ -30,6 +33,50 @@ def render(
         from depthmaster_training.rendering.panoramas import render_dataset
     written = render_dataset(out, count, seed, width, photos, (textures, panoramas))
     say(f"{sum(1 for _ in progress(written, 'rendering', count))} samples in {out}")
+
+
+@app.command()
+def from_bag(
+    bag: Annotated[Path, typer.Argument(help="A ROS 1 or ROS 2 bag.")],
+    out: Annotated[Path, typer.Argument(help="A new folder, for train and val.")],
+    image: Annotated[str | None, typer.Option(help="The colour topic, if it has several.")] = None,
+    depth: Annotated[str | None, typer.Option(help="Registered depth, or a PointCloud2.")] = None,
+    info: Annotated[str | None, typer.Option(help="The colour's CameraInfo.")] = None,
+    camera: options.Camera = "pinhole",
+    rectified: Annotated[bool, typer.Option("--rectified", help="The colour already is.")] = False,
+    extrinsics: Annotated[
+        tuple[float, float, float, float, float, float, float] | None,
+        typer.Option(
+            metavar="X Y Z QX QY QZ QW",
+            help="The lidar's pose in the camera's optical frame, in place of the bag's TF.",
+        ),
+    ] = None,
+    every: Annotated[float, typer.Option(min=0, help="Least seconds between samples.")] = 0.5,
+    slop: Annotated[float, typer.Option(min=0, help="Most seconds within a pair.")] = 0.05,
+    validation: Annotated[float, typer.Option(min=0, max=0.9, help="The last share.")] = 0.2,
+    sky: Annotated[str, typer.Option(help="The model that labels the sky, or none.")] = "small",
+) -> None:
+    """Turn colour and measured depth from a recording into a data set, split by time."""
+    with needing("bags"):
+        from depthmaster_core.recordings.bag import Bag
+    with needing("train"):
+        from depthmaster_training.recorded.conversion import Conversion, Settings
+        from depthmaster_training.recorded.pairing import Topics
+    pose = None
+    if extrinsics:
+        t, q = (
+            SimpleNamespace(**dict(zip("xyzw", v, strict=False)))
+            for v in (extrinsics[:3], extrinsics[3:])
+        )
+        pose = to_pose(SimpleNamespace(translation=t, rotation=q))
+    settings = Settings(CameraSetting(camera, rectified), pose, every, slop, validation)
+    with Bag(bag) as recording:
+        topics = Topics.of(recording, image, depth, info)
+        labeller = None if sky.lower() == "none" else depthmaster_core.DepthEstimator(sky, "torch")
+        written = Conversion(recording, topics, settings, labeller).write(
+            out, lambda records, count: progress(records, "reading", count)
+        )
+    say(f"{written['train']} samples in {out / 'train'}, and {written['val']} in {out / 'val'}")
 
 
 @app.command()

@@ -1,11 +1,14 @@
 """`depthmaster train`."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from depthmaster_cli.terminal import console, needing, say
+from depthmaster_cli.terminal import console, needing, progress, say
+
+_SCORED = 200  # samples, at most
 
 
 def train(
@@ -22,4 +25,21 @@ def train(
 
         recipe = load_recipe(config, overrides or [])
         from depthmaster_training import trainer
-    say(f"wrote {trainer.train(recipe, console)}")
+    _score("before", recipe.start.model, recipe.data.validation)
+    model = trainer.train(recipe, console)
+    _score("after", model, recipe.data.validation)
+    say(f"wrote {model}")
+
+
+def _score(when: str, model: str | Path | None, data: Path | None) -> None:
+    from lightning.pytorch.utilities import rank_zero_only
+
+    from depthmaster_core import DepthEstimator
+    from depthmaster_training.data.datasets import Dataset
+    from depthmaster_training.scoring.summary import summary
+
+    dataset = data and Dataset(data)
+    if model and dataset and getattr(rank_zero_only, "rank", 0) == 0:
+        some = progress(range(0, len(dataset), math.ceil(len(dataset) / _SCORED)), "scoring")
+        estimator = DepthEstimator(model, "torch", precision="fp32")
+        print(f"{when}: {summary(estimator, dataset, some)}")

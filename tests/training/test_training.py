@@ -174,7 +174,11 @@ def test_an_unreadable_sample_is_named_once_and_counted(recipe, tmp_path, caplog
 
 @pytest.mark.parametrize(
     "name",
-    [str(p.relative_to(RECIPES)) for p in sorted(RECIPES.rglob("*.yaml")) if p.stem != "small"],
+    [
+        str(p.relative_to(RECIPES))
+        for p in sorted(RECIPES.rglob("*.yaml"))
+        if p.stem not in ("small", "finetune")
+    ],
 )
 def test_every_recipe_trains_a_model_that_the_estimator_runs(recipe, name):
     model = train(load_recipe(recipe(name), ["steps=1", "run.precision=bf16-mixed"]))

@@ -60,4 +60,5 @@ def _recipe(config: TrainConfig) -> dict[str, str]:
     settings = asdict(config)
     for source in settings["data"]["photos"] + settings["data"]["panoramas"]:
         del source["path"]  # the data may move
+    del settings["data"]["validation"]
     return dict(flat("", {k: v for k, v in settings.items() if k not in ("out", "run", "steps")}))

@@ -37,10 +37,12 @@ class Source:
 class Data:
     photos: list[Source] = field(default_factory=list)  # a panorama here gives perspective crops
     panoramas: list[Source] = field(default_factory=list)
+    validation: Path | None = None  # samples to score before and after
     photos_per_step: int = 6  # over all devices
     panoramas_per_step: int = 1
     augment: str = "paper"  # or robot
-    aspects: list[float] = field(default_factory=lambda: [1 + n / 10 for n in range(11)])
+    # Of photos. If null, that of the first photo.
+    aspects: list[float] | None = field(default_factory=lambda: [1 + n / 10 for n in range(11)])
     width: int | None = None  # of photos, in pixels. If unset, `tokens` gives their size
     tokens: tuple[int, int] | None = None  # of photos: least and most. If unset, the model's
     first_tokens: int | None = None  # views start this small, which is cheap, and then grow
@@ -84,13 +86,15 @@ class Form:
 
 @dataclass
 class Skip:
-    """The terms that each type of label is too coarse for, and those that panoramas go without."""
+    """The terms that each type of label is too coarse for, and those that others go without."""
 
     synthetic: list[str] = field(default_factory=list)
     dense: list[str] = field(default_factory=lambda: ["local64"])
     sparse: list[str] = field(default_factory=lambda: ["local16", "local64", "edge", "normal"])
     own: list[str] = field(default_factory=lambda: ["local64", "edge", "normal", "slope"])
     panorama: list[str] = field(default_factory=list)
+    depth_model: list[str] = field(default_factory=list)  # such as small
+    point_model: list[str] = field(default_factory=list)  # such as large
 
 
 @dataclass

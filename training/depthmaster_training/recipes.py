@@ -63,7 +63,7 @@ def _check(config: TrainConfig) -> None:
         "steps": [config.steps],
         "weight": [source.weight for source in sources],
         "fov": [fraction for source in sources for fraction in source.fov],
-        "data.aspects": data.aspects or [0],
+        "data.aspects": [1] if data.aspects is None else data.aspects or [0],
         "loss.panorama_weight": [config.loss.panorama_weight],
         "run.accumulate": [run.accumulate],
         "run.checkpoint_every": [run.checkpoint_every],

@@ -31,11 +31,15 @@ _face_rays = lru_cache(maxsize=8)(face_rays)
 class Mixture:
     """Photos or panoramas from several data sets, drawn by weight."""
 
-    def __init__(self, config: TrainConfig, panoramas: bool, cube: Layout) -> None:
-        self._config, self._panoramas, self._cube = config, panoramas, cube
+    def __init__(self, config: TrainConfig, panoramas: bool, model: ModelConfig) -> None:
+        self._config, self._panoramas, self._model = config, panoramas, model
         self._sources = config.data.panoramas if panoramas else config.data.photos
         self._datasets = [Dataset(source.path, source.format) for source in self._sources]
         self._weights = np.array([source.weight for source in self._sources])
+
+    def aspect(self) -> float:
+        camera = _readable(self._datasets[0], np.random.default_rng(0))[0].camera
+        return camera.width / camera.height
 
     def draw(self, step: int, layout: Layout, rng: np.random.Generator) -> Example:
         chosen = rng.choice(len(self._sources), p=self._weights / self._weights.sum())
@@ -73,8 +77,8 @@ class Mixture:
                 f"{source.path} holds photos, but the label own is for panoramas"
             )
         own = rotation(rng.uniform(0, math.tau), 0, 0)
-        cube = Sampler(sample.camera, _face_rays(self._cube.width) @ own.T)(sample.rgb)
-        return Guide(cube, own.T @ turn, source.sky)
+        rays = _face_rays(Layout.cube(self._model.tokens).width) @ own.T
+        return Guide(Sampler(sample.camera, rays)(sample.rgb), own.T @ turn, source.sky)
 
     def _view(
         self, source: Source, sample: Sample, layout: Layout, rng: np.random.Generator
@@ -99,6 +103,7 @@ class Mixture:
     def _terms(self, source: Source, step: int) -> list[str]:
         loss = self._config.loss
         skipped = getattr(loss.skip, source.label) + loss.skip.panorama * self._panoramas
+        skipped += loss.skip.depth_model if self._model.output == "depth" else loss.skip.point_model
         skipped += [] if source.metric else ["scale", "metric"]
         skipped += [] if step < loss.unaligned_steps else ["unaligned"]
         return [
@@ -117,10 +122,11 @@ class Batches:
             raise DepthMasterError(
                 "there is nothing to train on: set data.photos or data.panoramas"
             )
-        cube = Layout.cube(model.tokens)
         self._mixtures = {
-            kind: Mixture(config, kind == "panorama", cube) for kind in set(self._kinds)
+            kind: Mixture(config, kind == "panorama", model) for kind in set(self._kinds)
         }
+        photos = self._mixtures.get("photo")
+        self._aspects = data.aspects or [photos.aspect() if photos else 1.0]
         self.per_step = len(self._kinds)
         weights = {"photo": 1.0, "panorama": config.loss.panorama_weight}
         total = sum(weights[kind] for kind in self._kinds)
@@ -137,7 +143,7 @@ class Batches:
 
     def _layouts(self, step: int) -> dict[str, Layout]:
         data, rng = self._config.data, np.random.default_rng((self._config.seed, step))
-        aspect, tokens = float(rng.choice(data.aspects)), self._model.tokens
+        aspect, tokens = float(rng.choice(self._aspects)), self._model.tokens
         photo = rng.uniform(*data.tokens) if data.tokens else tokens
         if data.width:
             photo = round(data.width / PATCH) ** 2 / aspect

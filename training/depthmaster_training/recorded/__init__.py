@@ -1,0 +1,1 @@
+"""A data set from a robot's own recording: colour, with a depth camera or a lidar as the truth."""
