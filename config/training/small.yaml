@@ -18,6 +18,7 @@ data:
   photos_per_step: 6
   panoramas_per_step: 1
   augment: robot
+  tokens: [196, 500]
   aspects: [1.333, 1.333, 1.333, 1.333, 1.778, 1.778, 1, 0.75]
 loss:
   weights: {shape: 1, metric: 0.5, slope: 0.5, seam: 0.5, mask: 0.3, focal: 0.2}

@@ -25,6 +25,8 @@ def train(config: TrainConfig, console: Console | None = None) -> Path:
         run.store_model()  # the run may have died between its last checkpoint and this
         return config.out / MODEL
 
+    # cuDNN plans anew for each shape, and the photos' shape changes with every step.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     (devices, nodes), skips = _launched(), Skips(run)
     devices = config.run.devices or devices
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)

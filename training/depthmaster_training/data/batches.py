@@ -46,7 +46,7 @@ class Mixture:
         source, (sample, skipped) = self._sources[chosen], _readable(self._datasets[chosen], rng)
         rays, focal, turn = self._view(source, sample, layout, rng)
         turn = turn * np.array([rng.choice((-1, 1)), 1, 1], np.float32)  # mirrored, or not
-        views, distance = viewpoints.look(sample, rays @ turn.T)
+        views, distance = viewpoints.look(sample, _turned(rays, turn))
 
         if source.edge_tolerance:
             distance[flying_pixels(distance, source.edge_tolerance)] = np.nan
@@ -77,7 +77,7 @@ class Mixture:
                 f"{source.path} holds photos, but the label own is for panoramas"
             )
         own = rotation(rng.uniform(0, math.tau), 0, 0)
-        rays = _face_rays(Layout.cube(self._model.tokens).width) @ own.T
+        rays = _turned(_face_rays(Layout.cube(self._model.tokens).width), own)
         return Guide(Sampler(sample.camera, rays)(sample.rgb), own.T @ turn, source.sky)
 
     def _view(
@@ -97,8 +97,7 @@ class Mixture:
             focal, turn = viewpoints.gentle_crop(sample.camera, layout, rng)
         else:
             focal, turn = viewpoints.any_crop(sample.camera, layout, source.fov, rng)
-        camera = Pinhole.centred(float(focal), layout.width, layout.height)
-        return camera.unproject(camera.pixels())[None], camera.fx, turn
+        return Pinhole.centred(float(focal), layout.width, layout.height).rays()[None], focal, turn
 
     def _terms(self, source: Source, step: int) -> list[str]:
         loss = self._config.loss
@@ -154,6 +153,10 @@ class Batches:
             "photo": Layout.single(round(factor * photo), aspect),
             "panorama": panorama(round(factor * tokens)),
         }
+
+
+def _turned(rays: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    return (rays.reshape(-1, 3) @ turn.T).reshape(rays.shape)  # one product, not one for each row
 
 
 def _readable(dataset: Dataset, rng: np.random.Generator) -> tuple[Sample, list[str]]:

@@ -38,8 +38,8 @@ def cheap_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.2:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0))
     if rng.random() < 0.3:
-        grain = rng.standard_normal(image.shape, np.float32) * rng.uniform(1, 6)
-        image = np.clip(image + grain, 0, 255).astype(np.uint8)
+        grain, strength = np.frombuffer(rng.bytes(image.size), np.uint8), rng.uniform(2, 10) / 128
+        image = cv2.addWeighted(image, 1, grain.reshape(image.shape), strength, -127.5 * strength)
     return _compressed(image, int(rng.integers(40, 96))) if rng.random() < 0.3 else image
 
 

@@ -40,4 +40,10 @@ class Sample:
         return self.range * self._distance_per_range()
 
     def _distance_per_range(self) -> np.ndarray | float:
-        return self.camera.rays()[..., 2] if isinstance(self.camera, Pinhole) else 1.0
+        camera = self.camera
+        if not isinstance(camera, Pinhole):
+            return 1.0
+        if camera.lens:
+            return camera.rays()[..., 2]
+        x, y = camera.plane(self.range)  # much faster, for a set whose every camera differs
+        return 1 / np.sqrt(x * x + (y * y + 1))

@@ -63,4 +63,6 @@ def read_codes(path: Path) -> np.ndarray:
 
 def with_gaps(codes: np.ndarray, metres: np.ndarray) -> np.ndarray:
     """`metres`, with NaN for the least code and +Inf for the greatest."""
-    return np.select([codes == UNKNOWN, codes == SKY], [np.nan, np.inf], metres).astype(np.float32)
+    metres = metres.astype(np.float32)
+    metres[codes == UNKNOWN], metres[codes == SKY] = np.nan, np.inf
+    return metres
