@@ -17,6 +17,10 @@ class EngineError(DepthMasterError):
     """This back end has no sound engine to give, though another may."""
 
 
+class EngineRefused(EngineError):
+    """The engine runs, but its answers are wrong."""
+
+
 class Backend(ABC):
     name: str
     device: str

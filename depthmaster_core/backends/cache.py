@@ -11,8 +11,7 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from depthmaster_core.backends.backend import EngineError
-from depthmaster_core.backends.verification import EngineRefused
+from depthmaster_core.backends.backend import EngineError, EngineRefused
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import PARTIAL, atomic
 from depthmaster_core.model.loading import digest

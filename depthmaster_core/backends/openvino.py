@@ -88,7 +88,7 @@ class OpenVinoBackend(Backend):
             f"openvino-{layout}-{self.precision}",
             (
                 model.digest,
-                normals and model.network.config.normal_head,
+                normals and model.network.predicts_normals(layout),
                 self._openvino.__version__,
                 processor,
             ),

@@ -36,7 +36,7 @@ class TensorRtBackend(Backend):
         gpu = torch.cuda.get_device_name(self.device), torch.cuda.get_device_capability(self.device)
         key = (
             model.digest,
-            normals,
+            normals and model.network.predicts_normals(layout),
             self._trt.__version__,
             gpu,
             torch.version.cuda,

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from depthmaster_core.arrays import lengths, to_host
-from depthmaster_core.backends.backend import Backend, Engine, EngineError
+from depthmaster_core.backends.backend import Backend, Engine, EngineRefused
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.sampler import Sampler
@@ -22,10 +22,6 @@ log = logging.getLogger(__name__)
 # The most that half of the pixels may be off, and the most that 98% may be.
 LIMITS = {"points": (0.03, 0.2), "sky": (0.02, 0.3), "normals": (0.05, 0.5)}
 _PANORAMA = Equirect(512, 256)
-
-
-class EngineRefused(EngineError):
-    """The engine runs, but its answers are wrong."""
 
 
 def verify(backend: Backend, engine: Engine, model: Model, layout: Layout, normals: bool) -> None:

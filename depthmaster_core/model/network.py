@@ -35,6 +35,9 @@ class Network(nn.Module):
         self.scale_head = _mlp(2 * config.width, *config.scale_hidden, 1)
         self.focal_head = None if free else _mlp(2 * config.width, *config.scale_hidden, 1)
 
+    def predicts_normals(self, layout: Layout) -> bool:
+        return self.config.normal_head and (self.config.cube_normals or not layout.is_cube)
+
     def tables(self, layout: Layout) -> Tables:
         tables = self.backbone.tables(layout)
         if self.focal_head is None:
@@ -78,10 +81,7 @@ class Inference(nn.Module):
     def __init__(self, network: Network, layout: Layout, normals: bool) -> None:
         super().__init__()
         self.network, self.layout = network, layout
-        config = network.config
-        self.normals = (
-            normals and config.normal_head and (config.cube_normals or not layout.is_cube)
-        )
+        self.normals = normals and network.predicts_normals(layout)
         self.output_names = ["points", "finite", "normals"][: 3 if self.normals else 2]
         with torch.no_grad():
             tables = network.tables(layout)
