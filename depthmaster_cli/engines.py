@@ -13,6 +13,7 @@ import depthmaster_core
 from depthmaster_cli import options
 from depthmaster_cli.terminal import progress
 from depthmaster_core import DepthMasterError, Equirect, Pinhole
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.resampling import resize
 from depthmaster_core.scene import room
@@ -103,13 +104,11 @@ def bench(
         print(f"peak memory of {holder}: {peak / 1e9:.2f} GB")
 
 
-def _frame(camera: str, size: str | None) -> tuple[np.ndarray, Pinhole | Equirect | None]:
+def _frame(camera: str, size: str | None) -> tuple[np.ndarray, Camera | None]:
     """A picture of a room at that size, and its camera."""
     setting = CameraSetting(camera)
-    usual = (
-        Equirect(2048, 1024)
-        if setting.is_panorama
-        else setting.calibration or Pinhole.centred(400, 640, 480)
+    usual = setting.calibration or (
+        Equirect(2048, 1024) if setting.gives_range else Pinhole.centred(400, 640, 480)
     )
     width, height = usual.width, usual.height
     if size:
@@ -117,7 +116,7 @@ def _frame(camera: str, size: str | None) -> tuple[np.ndarray, Pinhole | Equirec
             raise DepthMasterError(f"size is {size}, but must be a width and a height, as 1280x720")
         width, height = map(int, match.groups())
     lens = setting.camera(width, height)
-    drawn = Equirect(512, 256) if setting.is_panorama else Pinhole.centred(200, 320, 240)
+    drawn = Equirect(512, 256) if setting.gives_range else Pinhole.centred(200, 320, 240)
     return resize(room().render(drawn)[0], width, height), lens
 
 

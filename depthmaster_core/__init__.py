@@ -3,25 +3,44 @@
 from typing import TYPE_CHECKING
 
 from depthmaster_core.cameras.calibration_files import load_camera
+from depthmaster_core.cameras.dual_fisheye import DualFisheye
 from depthmaster_core.cameras.equirect import Equirect
-from depthmaster_core.cameras.lens import Equidistant, RadialTangential
+from depthmaster_core.cameras.fisheye import Fisheye
+from depthmaster_core.cameras.lens import (
+    DoubleSphere,
+    Equidistant,
+    ExtendedUnified,
+    Mei,
+    RadialTangential,
+)
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.mount import Mount
+from depthmaster_core.products.virtual import VirtualCamera
 from depthmaster_core.result import DepthResult
+from depthmaster_core.scale.anchors import Anchors
+from depthmaster_core.scale.settings import Scale
 
 if TYPE_CHECKING:
     from depthmaster_core.estimator import DepthEstimator
 
 __all__ = [
+    "Anchors",
     "DepthEstimator",
     "DepthMasterError",
     "DepthResult",
+    "DoubleSphere",
+    "DualFisheye",
     "Equidistant",
     "Equirect",
+    "ExtendedUnified",
+    "Fisheye",
+    "Mei",
     "Mount",
     "Pinhole",
     "RadialTangential",
+    "Scale",
+    "VirtualCamera",
     "load_camera",
 ]
 

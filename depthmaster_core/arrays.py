@@ -5,6 +5,7 @@ Most calls are spelt alike in both libraries, and go through `namespace`. The re
 
 import sys
 import weakref
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import cv2
@@ -12,7 +13,20 @@ import numpy as np
 
 Array = Any  # a NumPy array or a PyTorch tensor
 
-_copies: dict[tuple[int, object], Array] = {}
+_derived: dict[tuple[int, Hashable], Array] = {}
+
+
+class Table:
+    """An array that never changes, as the key of a cache: it equals only itself."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+
+    def __hash__(self) -> int:
+        return id(self.array)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and other.array is self.array
 
 
 def namespace(array: Array) -> Any:
@@ -36,11 +50,16 @@ def beside(array: Array, table: np.ndarray) -> Array:
     """A table that never changes, where `array` is. It is uploaded once, and freed with it."""
     if isinstance(array, np.ndarray):
         return table
-    key = id(table), array.device
-    if key not in _copies:
-        _copies[key] = to_device(table, array.device)
-        weakref.finalize(table, _copies.pop, key, None)
-    return _copies[key]
+    return derived(table, array.device, lambda: to_device(table, array.device))
+
+
+def derived(table: np.ndarray, name: Hashable, make: Callable[[], Array]) -> Array:
+    """What is made once, under that name, from a table that never changes, and freed with it."""
+    key = id(table), name
+    if key not in _derived:
+        _derived[key] = make()
+        weakref.finalize(table, _derived.pop, key, None)
+    return _derived[key]
 
 
 def empty(like: Array, shape: tuple[int, ...]) -> Array:

@@ -12,13 +12,15 @@ import numpy as np
 from depthmaster_core.arrays import Array
 from depthmaster_core.backends.backend import Engine, EngineError
 from depthmaster_core.backends.selection import select_backends
-from depthmaster_core.cameras.equirect import Equirect
-from depthmaster_core.cameras.pinhole import Pinhole
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.mount import Mount
 from depthmaster_core.result import DepthResult
-from depthmaster_core.stream import Stream
+from depthmaster_core.scale.anchors import Anchors
+from depthmaster_core.scale.settings import Scale
+from depthmaster_core.stream import BodyMask, Stream
+from depthmaster_core.turns import Turns
 from depthmaster_core.views import MAX_TOKENS, Layout, Prediction
 
 log = logging.getLogger(__name__)
@@ -55,7 +57,7 @@ class DepthEstimator:
         # An engine lives while a stream holds it, or while it is among the newest.
         self._engines: WeakValueDictionary[Layout, Engine] = WeakValueDictionary()
         self._recent: deque[Engine] = deque(maxlen=4)
-        self._building, self._running = threading.Lock(), threading.Lock()
+        self._building, self._turns = threading.Lock(), Turns()
         log.info("running %s", self)
 
     def __str__(self) -> str:
@@ -64,8 +66,8 @@ class DepthEstimator:
     def __call__(
         self,
         rgb: np.ndarray,
-        camera: Pinhole | Equirect | None = None,
-        anchors: np.ndarray | None = None,
+        camera: Camera | None = None,
+        anchors: Anchors | np.ndarray | None = None,
     ) -> DepthResult:
         """rgb: (H, W, 3) uint8. Without a camera it is a photo whose focal length is estimated.
 
@@ -74,24 +76,26 @@ class DepthEstimator:
         return self.stream(camera)(rgb, anchors=anchors)
 
     def run(
-        self, rgb: np.ndarray, camera: Pinhole | Equirect | None, done: Callable[[str], None]
+        self, rgb: np.ndarray, camera: Camera | None, done: Callable[[str], None]
     ) -> DepthResult:
         """As a call, which tells `done` of each stage as it ends."""
         return self.stream(camera)(rgb, done=done)
 
     def stream(
         self,
-        camera: Pinhole | Equirect | None = None,
+        camera: Camera | None = None,
         mount: Mount | None = None,
-        body_mask: np.ndarray | str | os.PathLike[str] | None = None,
+        body_mask: BodyMask | None = None,
         size: tuple[int, int] | None = None,
+        scale: Scale | None = None,
     ) -> Stream:
         """What one live camera calls with each frame.
 
         body_mask: an (H, W) picture or its file, light where the frame shows the robot itself.
         size: the width and height of the results, if not the frame's.
+        scale: how the metres are anchored and smoothed.
         """
-        return Stream(self, camera, mount, body_mask, size)
+        return Stream(self, camera, mount, body_mask, size, scale)
 
     def engine(self, layout: Layout) -> Engine:
         """Engines are built one at a time and run one at a time, but a build delays no run."""
@@ -103,10 +107,10 @@ class DepthEstimator:
         return engine
 
     def _in_turn(self, engine: Engine) -> Engine:
-        running = self._running
+        turns = self._turns
 
         def run(views: Array) -> Prediction:
-            with running:
+            with turns.take():
                 return engine(views)
 
         return run

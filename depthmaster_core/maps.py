@@ -1,74 +1,105 @@
 """A result's images, computed on demand wherever the frame is: on the CPU, or on its GPU."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from depthmaster_core.arrays import Array, as_float, copied, fill, namespace
-from depthmaster_core.cameras.camera import normalized
+from depthmaster_core.arrays import Array, as_float, beside, copied, derived, fill, namespace
+from depthmaster_core.cameras.camera import Camera, normalized
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface
 from depthmaster_core.products.edges import flying_pixels
 from depthmaster_core.products.normals import surface_normals
 
 
+@dataclass(eq=False)
 class Maps:
     """`DepthResult` says what each is. With a `stride`, only every such row and column is made."""
 
-    def __init__(self, color: Array, surface: Surface, canonicalizer: Canonicalizer) -> None:
-        self.color, self.surface, self._canonicalizer = color, surface, canonicalizer
-        self._xp = namespace(surface.distance)
-        self._distance: Array | None = None
+    frame: Array
+    surface: Surface
+    canonicalizer: Canonicalizer
+    _distance: Array | None = field(default=None, init=False)
+
+    @property
+    def camera(self) -> Camera:
+        return self.surface.camera
 
     @cached_property
-    def _has_sky(self) -> bool:
-        return bool((self.surface.finite < 0.5).any())
+    def color(self) -> Array:
+        return self.canonicalizer.color(self.frame)
 
     def scaled(self, factor: float) -> "Maps":
-        surface = replace(self.surface, distance=self.surface.distance * float(factor))
-        return Maps(self.color, surface, self._canonicalizer)
+        distance = self.surface.distance * float(factor)
+        return replace(self, surface=replace(self.surface, distance=distance))
 
     def sky(self, stride: int = 1) -> Array:
-        return self._canonicalizer.to_image(self.surface.finite, stride) < 0.5
+        if self.surface.finite is None:
+            distance = self.distance(stride)
+            return namespace(distance).zeros_like(distance, dtype=bool)
+        return self._drawn(self.surface.finite, stride) < 0.5
 
     def unmasked_distance(self, stride: int = 1) -> Array:
-        return self._canonicalizer.to_image(self.surface.distance, stride)
+        return self._drawn(self.surface.distance, stride)
 
     def distance(self, stride: int = 1) -> Array:
         if self._distance is not None:
             return self._distance[::stride, ::stride]
         distance = self.unmasked_distance(stride)
-        if self._has_sky:
+        if self.surface.finite is not None:
             fill(distance, self.sky(stride), math.inf)
         if stride == 1:
             self._distance = distance
         return distance
 
     def range(self) -> Array:
-        distance, camera = self.distance(), self.surface.camera
+        distance, camera = self.distance(), self.camera
         if not isinstance(camera, Pinhole):
             return distance
         x, y = camera.plane(distance)
-        return distance * self._xp.sqrt(x * x + y * y + 1)
+        return distance * namespace(distance).sqrt(x * x + y * y + 1)
+
+    def range_along(self, rays: np.ndarray) -> Array:
+        """(h, w) along (h, w, 3) unit rays in the camera's frame, a table that never changes."""
+        surface = self.surface
+        lookup = self.canonicalizer.along(rays, surface.camera)
+        distance = lookup(surface.distance)
+        if isinstance(surface.camera, Pinhole):
+            distance /= beside(
+                distance, derived(rays, "z", lambda: rays[..., 2].astype(np.float32))
+            )
+        if surface.finite is not None:
+            fill(distance, lookup(surface.finite) < 0.5, math.inf)
+        return distance
 
     def points(self) -> Array:
         distance = copied(self.distance())
-        fill(distance, self._xp.isinf(distance), math.nan)
-        return self._xp.stack(self.surface.camera.lift(distance), -1)
+        xp = namespace(distance)
+        return xp.stack(self.camera.lift(fill(distance, xp.isinf(distance), math.nan)), -1)
 
-    def normals(self) -> Array:
+    def normals(self, stride: int = 1) -> Array:
         normals = self.surface.normals
         if normals is None:
-            normals = surface_normals(self._canonicalizer.points(self.surface))
+            normals = surface_normals(self.canonicalizer.points(self.surface))
         with np.errstate(invalid="ignore"):
-            normals = normalized(self._canonicalizer.to_image(normals))
-        return fill(normals, ~self._xp.isfinite(self.distance())[..., None], math.nan)
+            normals = normalized(self._drawn(normals, stride))
+            if not np.array_equal(self._turn, np.eye(3)):
+                normals = normals @ beside(normals, self._turn).T
+        no_surface = ~namespace(normals).isfinite(self.distance(stride))
+        return fill(normals, no_surface[..., None], math.nan)
 
     def edges(self, tolerance: float, stride: int = 1) -> Array:
         distance = self.surface.distance
-        if self._has_sky:
+        if self.surface.finite is not None:
             distance = fill(copied(distance), self.surface.finite < 0.5, math.inf)
-        flying = as_float(flying_pixels(distance, tolerance))
-        return self._canonicalizer.to_image(flying, stride) > 0.5
+        return self._drawn(as_float(flying_pixels(distance, tolerance)), stride) > 0.5
+
+    @property
+    def _turn(self) -> np.ndarray:
+        """(3, 3): from the views' frame to the camera's."""
+        return self.canonicalizer.turn
+
+    def _drawn(self, maps: Array, stride: int) -> Array:
+        return self.canonicalizer.to_image(maps, stride)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from depthmaster_core.arrays import Array, beside, namespace
+from depthmaster_core.arrays import Array, beside, derived, namespace, to_device
 
 
 def remap(image: Array, pixels: np.ndarray, nearest: bool = False) -> Array:
@@ -14,9 +14,13 @@ def remap(image: Array, pixels: np.ndarray, nearest: bool = False) -> Array:
     if isinstance(image, np.ndarray):
         how = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
         return cv2.remap(image, pixels, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    torch, table = namespace(image), beside(image, pixels)
-    axes = [(2 * table[..., i] + 1) / image.shape[1 - i] - 1 for i in range(2)]
-    grid, mode = torch.stack(axes, dim=-1)[None], "nearest" if nearest else "bilinear"
+    torch, size = namespace(image), np.array([image.shape[1], image.shape[0]], np.float32)
+    grid = derived(
+        pixels,
+        (image.device, *image.shape[:2]),
+        lambda: to_device((2 * pixels[None] + 1) / size - 1, image.device),
+    )
+    mode = "nearest" if nearest else "bilinear"
     return _on_planes(
         image, lambda x: torch.nn.functional.grid_sample(x, grid, mode, "border", False)
     )
@@ -41,6 +45,15 @@ def shrink(image: Array, width: int, height: int) -> Array:
         beside(image, _coverage(*sizes)) for sizes in ((rows, height), (columns, width))
     )
     return _on_planes(image, lambda x: down @ x @ across.T)
+
+
+def rescale(image: Array, width: int, height: int) -> Array:
+    """A picture at any other size, without aliasing."""
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = shrink(image, image.shape[1] // 2, image.shape[0] // 2)
+    if image.shape[:2] == (height, width):
+        return image
+    return (shrink if image.shape[1] > width else resize)(image, width, height)
 
 
 @lru_cache(maxsize=16)

@@ -1,17 +1,18 @@
 """What the estimator returns."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from depthmaster_core.arrays import copied, fill, namespace, to_host
-from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.maps import Maps
 from depthmaster_core.mount import Mount
+from depthmaster_core.scale.settings import ScaleState
 
 
 class Thinned(NamedTuple):
@@ -28,21 +29,23 @@ class Thinned(NamedTuple):
 
 
 class DepthResult:
-    """Float32 metres at the input's size. Sky is +Inf and unknown is NaN.
+    """Float32 metres at the input's size, or the stream's. Sky is +Inf and unknown is NaN.
 
     Each array is computed, and fetched from a GPU, when it is first read.
-    `color` is the frame itself, if rectifying left it as it was.
     """
 
-    def __init__(self, maps: Maps, color: np.ndarray | None, normals: bool, mount: Mount) -> None:
-        self.mount = mount
-        self.camera: Pinhole | Equirect = maps.surface.camera  # of every array; never distorted
-        self.maps, self._color, self._has_normals = maps, color, normals
+    def __init__(
+        self, maps: Maps, rgb: np.ndarray, normals: bool, mount: Mount, scale: ScaleState
+    ) -> None:
+        self.camera = maps.camera  # of every array; a pinhole has no distortion
+        self.maps, self.mount = maps, mount
+        self.scale = scale  # what the network's metres were multiplied by, and why
+        self._rgb, self._has_normals = rgb, normals
 
     @cached_property
     def color(self) -> np.ndarray:
         """(H, W, 3) uint8 RGB, pixel for pixel with the depth."""
-        return to_host(self.maps.color) if self._color is None else self._color
+        return self._rgb if self.maps.color is self.maps.frame else to_host(self.maps.color)
 
     @cached_property
     def sky(self) -> np.ndarray:
@@ -53,7 +56,9 @@ class DepthResult:
     def depth(self) -> np.ndarray:
         """(H, W) along z. For pinhole cameras only."""
         if not isinstance(self.camera, Pinhole):
-            raise DepthMasterError("a panorama has no depth along z; use range")
+            raise DepthMasterError(
+                "only a pinhole has depth along z; use range, or a VirtualCamera"
+            )
         return self.distance
 
     @cached_property
@@ -63,7 +68,7 @@ class DepthResult:
 
     @cached_property
     def distance(self) -> np.ndarray:
-        """The camera's own measure: `depth` for a pinhole, and `range` for a panorama."""
+        """The camera's own measure: `depth` for a pinhole, and `range` for any other."""
         return to_host(self.maps.distance())
 
     @cached_property
@@ -101,7 +106,13 @@ class DepthResult:
             raise DepthMasterError(f"a scale factor must be positive and finite, not {factor}")
         if factor == 1:
             return self
-        return DepthResult(self.maps.scaled(factor), self._color, self._has_normals, self.mount)
+        result = self.redrawn(self.maps.scaled(factor), self.mount)
+        result.scale = replace(self.scale, factor=self.scale.factor * factor)
+        return result
+
+    def redrawn(self, maps: Maps, mount: Mount) -> "DepthResult":
+        """Another result from the same frame."""
+        return DepthResult(maps, self._rgb, self._has_normals, mount, self.scale)
 
     def thinned(self, max_points: int, edge_tolerance: float = 0) -> Thinned:
         """At most that many pixels, of which alone the range is computed, or fetched from a GPU.

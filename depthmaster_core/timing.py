@@ -8,14 +8,13 @@ from collections.abc import Iterable
 import numpy as np
 import torch
 
-from depthmaster_core.cameras.equirect import Equirect
-from depthmaster_core.cameras.pinhole import Pinhole
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.estimator import DepthEstimator
 from depthmaster_core.products.cloud import MAX_POINTS, point_cloud
 
 
 def stage_times(
-    estimator: DepthEstimator, frames: Iterable[np.ndarray], camera: Pinhole | Equirect | None
+    estimator: DepthEstimator, frames: Iterable[np.ndarray], camera: Camera | None
 ) -> dict[str, list[float]]:
     """Seconds for each frame, by stage and in total, from an array to its distance and cloud."""
     times, marks = defaultdict(list), [0.0]

@@ -1,25 +1,30 @@
-"""Calibration files, as ROS, OpenCV, Kalibr and Basalt write them."""
+"""Calibration files: finding the camera in one, and deciding how its lens is used."""
 
 import json
 import logging
+import math
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
-from depthmaster_core.cameras.calibration import Calibration
+from depthmaster_core.cameras.camera import Camera
+from depthmaster_core.cameras.dual_fisheye import DualFisheye
+from depthmaster_core.cameras.fisheye import USUAL_FOV, Fisheye
+from depthmaster_core.cameras.layouts import Size, numbers, read_camera
+from depthmaster_core.cameras.lens import RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.mount import Mount
 
 log = logging.getLogger(__name__)
 
-_BASALT_LENSES = {
-    "pinhole": ("plumb_bob", ()),
-    "kb4": ("equidistant", ("k1", "k2", "k3", "k4")),
-    "pinhole-radtan8": ("rational_polynomial", ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")),
-}
+WIDE = 120  # degrees across an image, beyond which rectifying a fisheye would lose too much of it
+_CURE = "add resolution: [WIDTH, HEIGHT] to it"
 _FAULTS = (
     OSError,
     TypeError,
@@ -27,27 +32,41 @@ _FAULTS = (
     AttributeError,
     IndexError,
     OverflowError,
+    RecursionError,
     yaml.YAMLError,
 )
 
 
-def load_camera(path: str | os.PathLike[str], rectified: bool = False) -> Pinhole:
-    """The camera of the raw or the rectified image. `FILE#cam1` chooses among several."""
+class NoSizeError(DepthMasterError):
+    """The file is sound, but does not say how large its images are."""
+
+    def __init__(self, path: Path, is_wide: bool) -> None:
+        super().__init__(f"{path} states no image size; {_CURE}, or pass size=(width, height)")
+        self.is_wide = is_wide
+
+
+def load_camera(
+    path: str | os.PathLike[str], rectified: bool = False, size: Size | None = None
+) -> Camera:
+    """The camera of the raw or the rectified image. `FILE#cam1` chooses among several.
+
+    A fisheye lens that spans over 120° gives a `Fisheye`, and any other a `Pinhole`.
+    size: the images' width and height, for a file that does not state them.
+    """
     path, name = split_choice(path)
     try:
-        cameras = _cameras(_parsed(path))
-        if name and name not in cameras:
-            raise DepthMasterError(f"it has no {name}, only {', '.join(cameras)}")
-        first = next(iter(cameras))
-        if not name and len(cameras) > 1:
-            others = ", ".join(cameras)
-            log.warning("%s holds %s; using %s, or write FILE#NAME to choose", path, others, first)
-        read, entry = cameras[name or first]
-        return read(entry).camera(rectified)
+        entry = _chosen(_cameras(_parsed(path)), name, path)
+        if "front" in entry and "back" in entry:
+            return _dual_fisheye(entry, _size(entry) or size)
+        camera = _camera(entry, size, rectified)
+        is_wide = camera.lens is not None and ("fov" in entry or _is_wide(camera))
+        if size or _size(entry):
+            return _whole(camera, entry) if is_wide else camera
     except KeyError as error:
         raise DepthMasterError(f"{path} is not a calibration file: it has no {error}") from error
     except (*_FAULTS, DepthMasterError) as error:
         raise DepthMasterError(f"cannot read {path} as a calibration file: {error}") from error
+    raise NoSizeError(path, is_wide)
 
 
 def split_choice(path: str | os.PathLike[str]) -> tuple[Path, str]:
@@ -56,66 +75,97 @@ def split_choice(path: str | os.PathLike[str]) -> tuple[Path, str]:
     return Path(file).expanduser(), name
 
 
+class _TextLoader(yaml.BaseLoader):
+    """All is read as text, or 0640 would be octal and 1e-3 a word."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        return _keyed(self.construct_pairs(node, deep))
+
+
+def _keyed(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if mapping.setdefault(key.strip().lower(), value) != value:
+            raise ValueError(f"it gives {key} twice, with different values")
+    return mapping
+
+
 def _parsed(path: Path) -> Any:
+    text = path.read_bytes()
     if path.suffix.lower() == ".json":
-        return json.loads(path.read_bytes())
-    # OpenCV's first line is not YAML. All is read as text, or 0640 would be octal and 1e-3 a word.
-    return yaml.load(path.read_bytes().replace(b"%YAML:", b"#YAML:"), yaml.BaseLoader) or {}
+        return json.loads(text, object_pairs_hook=_keyed, parse_float=str, parse_int=str)
+    # OpenCV's first line is not YAML.
+    return yaml.load(text.replace(b"%YAML:", b"#YAML:"), _TextLoader) or {}
 
 
-def _cameras(file: Any) -> dict[str, tuple[Any, Any]]:
-    """By name: each camera's reader, and its part of the file."""
+def _cameras(file: Any) -> dict[str, Any]:
+    """Each camera's part of the file, by name."""
     if "value0" in file:
         rig = zip(file["value0"]["intrinsics"], file["value0"]["resolution"], strict=True)
-        return {f"cam{n}": (_basalt, entry) for n, entry in enumerate(rig)}
-    if chain := [name for name in file if re.fullmatch(r"cam\d+", name)]:
-        return {name: (_kalibr, file[name]) for name in chain}
-    return {"cam0": (_matrices, file)}
+        return {f"cam{n}": {**entry, "resolution": size} for n, (entry, size) in enumerate(rig)}
+    chain = {name: file[name] for name in file if re.fullmatch(r"cam\d+", name)}
+    return chain or {"cam0": file}
 
 
-def _matrices(file: Any) -> Calibration:
-    """ROS's layout, and OpenCV's, which has no fixed names."""
-    size = (
-        file["resolution"] if "resolution" in file else [file["image_width"], file["image_height"]]
+def _chosen(cameras: dict[str, Any], name: str, path: Path) -> Any:
+    names = ", ".join(cameras)
+    if not cameras or (name and name not in cameras):
+        raise DepthMasterError(f"it has no {name or 'camera'}, only {names or 'an empty list'}")
+    first = min(cameras, key=lambda name: int(name[3:]))
+    if not name and len(cameras) > 1:
+        log.warning("%s holds %s; using %s, or write FILE#NAME to choose", path, names, first)
+    return cameras[name or first]
+
+
+def _size(entry: Any) -> Size | None:
+    if "resolution" in entry:
+        sides = numbers(entry["resolution"])
+    elif "image_width" in entry or "image_height" in entry:
+        sides = numbers([entry["image_width"], entry["image_height"]])
+    else:
+        return None
+    if len(sides) != 2 or not all(side.is_integer() for side in sides):
+        raise DepthMasterError(f"its image size is {sides}, not two whole numbers")
+    return int(sides[0]), int(sides[1])
+
+
+def _camera(entry: Any, size: Size | None, rectified: bool) -> Pinhole:
+    stated = _size(entry)
+    camera = read_camera(entry, stated or size or (1, 1), rectified)
+    if stated:
+        return camera
+    if not size:  # enough to tell whether the lens is wide
+        return replace(camera, width=round(2 * camera.cx), height=round(2 * camera.cy))
+    if max(abs(camera.cx / size[0] - 0.5), abs(camera.cy / size[1] - 0.5)) > 0.05:
+        raise DepthMasterError(
+            f"it states no image size, and its centre is not that of {size[0]}x{size[1]}; {_CURE}"
+        )
+    return camera
+
+
+def _is_wide(camera: Pinhole) -> bool:
+    if isinstance(camera.lens, RadialTangential):
+        return False
+    right, bottom = camera.width - 1, camera.height - 1
+    edges = [[(0, camera.cy), (right, camera.cy)], [(camera.cx, 0), (camera.cx, bottom)]]
+    spans = np.arccos(camera.unproject(np.array(edges))[..., 2]).sum(axis=1)
+    return not (spans <= math.radians(WIDE)).all()  # an edge beyond the lens is NaN
+
+
+def _whole(camera: Pinhole, entry: Any) -> Fisheye:
+    return camera.seen_as(Fisheye, fov=float(entry.get("fov", USUAL_FOV)))
+
+
+def _dual_fisheye(file: Any, size: Size | None) -> DualFisheye:
+    if size is None:
+        raise KeyError("resolution")
+    entries = file["front"], file["back"]
+    front, back = (_whole(read_camera(entry, size, False), entry) for entry in entries)
+    mounts = (
+        _mount(entry.get("mount", {}), yaw) for entry, yaw in zip(entries, (0, 180), strict=True)
     )
-    k = _numbers(file["camera_matrix"])
-    coefficients = file["dist_coeffs" if "dist_coeffs" in file else "distortion_coefficients"]
-    d, model = _numbers(coefficients), file.get("distortion_model") or file.get("camera_model")
-    if not model:
-        # OpenCV's matrices state their type. Only its fisheye calibration gives four coefficients.
-        from_opencv = isinstance(coefficients, dict) and "dt" in coefficients
-        is_fisheye = float(file.get("fisheye_model", from_opencv and len(d) == 4))
-        model = "equidistant" if is_fisheye else "plumb_bob"
-    return _calibration(size, k, model, d, _numbers(file.get("projection_matrix", [])))
+    return DualFisheye(front, back, *mounts)
 
 
-def _kalibr(camera: Any) -> Calibration:
-    if (kind := camera["camera_model"].lower()) != "pinhole":
-        raise DepthMasterError(f"its camera model {kind} is not supported, only pinhole")
-    fx, fy, cx, cy = _numbers(camera["intrinsics"])
-    k, d = [fx, 0, cx, 0, fy, cy, 0, 0, 1], _numbers(camera["distortion_coeffs"])
-    return _calibration(camera["resolution"], k, camera["distortion_model"], d, [])
-
-
-def _basalt(entry: Any) -> Calibration:
-    camera, size = entry
-    if (kind := camera["camera_type"].lower()) not in _BASALT_LENSES:
-        raise DepthMasterError(f"its camera type {kind} is not one of {', '.join(_BASALT_LENSES)}")
-    (model, names), values = _BASALT_LENSES[kind], camera["intrinsics"]
-    fx, fy, cx, cy, *d = (float(values[name]) for name in ("fx", "fy", "cx", "cy", *names))
-    return _calibration(size, [fx, 0, cx, 0, fy, cy, 0, 0, 1], model, d, [])
-
-
-def _calibration(
-    size: Any, k: list[float], model: Any, d: list[float], p: list[float]
-) -> Calibration:
-    width, height = map(int, _numbers(size))
-    return Calibration(width, height, k, str(model), d, p)
-
-
-def _numbers(matrix: Any) -> list[float]:
-    """Of a list, or of a matrix that keeps one under `data`."""
-    values = matrix["data"] if isinstance(matrix, dict) else matrix
-    if not isinstance(values, list):
-        raise ValueError(f"{values!r} should be a list of numbers")
-    return [float(value) for value in values]
+def _mount(angles: Any, yaw: float) -> Mount:
+    return Mount(**{"yaw": yaw} | {name: float(angle) for name, angle in angles.items()})

@@ -2,12 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import lru_cache
+from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
-from depthmaster_core.arrays import Array, beside, empty, lengths
+from depthmaster_core.arrays import Array, beside, lengths
+
+_BAND = 1 << 15  # pixels
 
 
 class Camera(ABC):
@@ -18,10 +23,11 @@ class Camera(ABC):
 
     width: int
     height: int
+    border: ClassVar[int] = 0
 
     @abstractmethod
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
-        """(..., 2) pixels as (column, row) to (..., 3) unit rays."""
+        """(..., 2) pixels as (column, row) to (..., 3) unit rays. NaN outside the lens."""
 
     @abstractmethod
     def project(self, rays: np.ndarray) -> np.ndarray:
@@ -31,20 +37,25 @@ class Camera(ABC):
     def resized(self, width: int, height: int) -> "Camera":
         """The camera of the same picture, resized."""
 
+    @property
+    @abstractmethod
+    def pixels_per_radian(self) -> float:
+        """On the optical axis."""
+
+    def halved(self) -> "Camera":
+        return self.resized(self.width // 2, self.height // 2)
+
+    def has_shape(self, width: int, height: int) -> bool:
+        """Whether scaling alone can have turned the camera's image into one of that size."""
+        return abs(width * self.height - height * self.width) <= max(self.width, self.height)
+
     def lift(self, distance: Array, stride: int = 1) -> list[Array]:
         """x, y and z of every `stride`th pixel's point, from its range, or a pinhole's depth."""
         return [distance * axis for axis in beside(distance, _ray_planes(self, stride))]
 
     def padded(self, image: Array) -> Array:
-        """The image with one more pixel on each side, so that it interpolates up to its edges."""
-        padded = empty(image, (self.height + 2, self.width + 2, *image.shape[2:]))
-        padded[1:-1, 1:-1] = image
-        self._fill_border(padded)
-        return padded
-
-    def _fill_border(self, padded: Array) -> None:
-        padded[0], padded[-1] = padded[1], padded[-2]
-        padded[:, 0], padded[:, -1] = padded[:, 1], padded[:, -2]
+        """The image with `border` more pixels on each side, where it wraps around."""
+        return image
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """Which of (..., 2) pixels lie on the sensor. Returns (...) bool."""
@@ -53,12 +64,32 @@ class Camera(ABC):
 
     def pixels(self, stride: int = 1) -> np.ndarray:
         """(H, W, 2) float32: each pixel's own (column, row)."""
-        axes = (np.arange(0, n, stride, dtype=np.float32) for n in (self.width, self.height))
-        return np.stack(np.meshgrid(*axes), axis=-1)
+        return self.tabulated(lambda pixels: pixels, stride)
 
     def rays(self, stride: int = 1) -> np.ndarray:
         """(h, w, 3) float32 unit rays through every `stride`th pixel. Cached, and so read-only."""
-        return _rays(self, stride)
+        return _rays(self) if stride == 1 else np.moveaxis(_ray_planes(self, stride), 0, -1)
+
+    def tabulated(
+        self, function: Callable[[np.ndarray], np.ndarray], stride: int = 1
+    ) -> np.ndarray:
+        """(h, w, ...): a function of (n, w, 2) pixels, at every `stride`th row and column.
+
+        It is given a band at a time, which stays in the processor's cache at any image size.
+        """
+        columns, rows = (
+            np.arange(0, n, stride, dtype=np.float32) for n in (self.width, self.height)
+        )
+        step, table = max(1, _BAND // len(columns)), None
+        for top in range(0, len(rows), step):
+            band = function(
+                np.stack(np.broadcast_arrays(columns, rows[top : top + step, None]), -1)
+            )
+            if table is None:
+                table = np.empty((len(rows), *band.shape[1:]), band.dtype)
+            table[top : top + step] = band
+        assert table is not None
+        return table
 
     def stride_for(self, max_points: int) -> int:
         """The least step along rows and columns that leaves at most so many pixels; 1 for 0."""
@@ -71,15 +102,23 @@ class Camera(ABC):
 
 
 @lru_cache(maxsize=4)
-def _rays(camera: Camera, stride: int) -> np.ndarray:
-    rays = camera.unproject(camera.pixels(stride)).astype(np.float32, copy=False)
+def _rays(camera: Camera) -> np.ndarray:
+    rays = camera.tabulated(camera.unproject)
     rays.flags.writeable = False
     return rays
 
 
-@lru_cache(maxsize=4)
+# Kept for as long as the camera is, since any number of cameras may take turns.
+_planes: WeakKeyDictionary[Camera, dict[int, np.ndarray]] = WeakKeyDictionary()
+
+
 def _ray_planes(camera: Camera, stride: int) -> np.ndarray:
-    return np.moveaxis(camera.unproject(camera.pixels(stride)), -1, 0).astype(np.float32, order="C")
+    tables = _planes.setdefault(camera, {})
+    if stride not in tables:
+        planes = np.moveaxis(camera.tabulated(camera.unproject, stride), -1, 0).copy()
+        planes.flags.writeable = False
+        tables[stride] = planes
+    return tables[stride]
 
 
 def rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:

@@ -1,72 +1,109 @@
 """A pinhole frame as one perspective view."""
 
 import math
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from depthmaster_core.arrays import Array, beside, fill, namespace
+from depthmaster_core.arrays import Array, Table, beside, namespace
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface
+from depthmaster_core.canonical.canonicalizer import Canonicalizer, Hold, Lookup, Surface, if_sky
+from depthmaster_core.canonical.framing import framed, upright
 from depthmaster_core.canonical.recovery import recover
 from depthmaster_core.canonical.sampler import Sampler
-from depthmaster_core.resampling import remap, resize, shrink
-from depthmaster_core.views import Layout, Prediction
+from depthmaster_core.canonical.source import Source
+from depthmaster_core.resampling import rescale, resize
+from depthmaster_core.views import Prediction
 
 
 class PhotoCanonicalizer(Canonicalizer):
-    """Unless `calibrated`, only the camera's size is used, and each frame's focal length is fitted.
+    """Unless `calibrated`, only the camera's size is used, and the focal length is fitted.
 
     `shifted` says whether the network's points are known only up to a z shift.
     """
 
-    def __init__(self, camera: Pinhole, tokens: int, calibrated: bool, shifted: bool) -> None:
-        self._camera, self._shifted = camera.rectified(), shifted
-        across, down = camera.width / camera.fx, camera.height / camera.fy
-        self._aspect = across / down  # of the picture itself, also when its pixels are not square
-        self._focal = 2 / math.hypot(across, down) if calibrated else None
-        self.layout = Layout.single(tokens, self._aspect)
-        self._rectifier = Sampler(camera, self._camera.rays()) if camera.lens else None
-        self._unseen = ~self._rectifier.seen if self._rectifier else None
-        self._lookup = lru_cache(maxsize=2)(self._plan_lookup)
+    output: Pinhole
 
-    def rectify(self, rgb: Array) -> Array:
-        return self._rectifier(rgb) if self._rectifier else rgb
+    def __init__(
+        self, source: Source, tokens: int, output: Pinhole, calibrated: bool, shifted: bool
+    ) -> None:
+        turn = upright(output, source.mount)
+        view, layout = framed(output, turn, tokens)
+        super().__init__(source, output, layout, turn)
+        self._view, self._calibrated, self._shifted = view, calibrated, shifted
+        across, down = view.width / view.fx, view.height / view.fy
+        self._aspect, self._focal = across / down, 2 / math.hypot(across, down)
 
-    def sample(self, rectified: Array) -> Array:
-        image, width, height = rectified, self.layout.width, self.layout.height
-        while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-            image = shrink(image, image.shape[1] // 2, image.shape[0] // 2)
-        return (shrink if image.shape[1] > width else resize)(image, width, height)[None]
+        self._distorted = isinstance(source.camera, Pinhole) and source.camera.lens is not None
+        self._turned = not np.array_equal(turn, np.eye(3))
+        straight = view.tabulated(view.unproject)
+        rays = straight @ turn.T
+        self._sampler = Sampler(source.camera, rays) if self._distorted or self._turned else None
+        seen = source.sees(rays)
+        self._trust = None if seen.all() else seen.astype(np.float32)
+        # Depth along the camera's axis, for each metre along the view's.
+        self._tilt = None if turn[2, 2] == 1 else rays[..., 2] / straight[..., 2]
 
-    def restore(self, prediction: Prediction) -> Surface:
-        camera = self._camera
-        fit = recover(
-            prediction.points[0], prediction.finite[0], self._aspect, self._focal, self._shifted
-        )
+    def sample(self, frame: Array) -> Array:
+        if self._sampler:
+            return self._sampler(frame)[None]
+        return rescale(frame, self.layout.width, self.layout.height)[None]
+
+    def restore(self, prediction: Prediction, hold: Hold | None = None) -> Surface:
+        trusted = prediction.finite[0]
+        if self._trust is not None:
+            trusted = trusted * beside(trusted, self._trust)
+        known = self._focal if self._calibrated else None
+        fit = recover(prediction.points[0], trusted, self._aspect, known, self._shifted, hold)
         if fit is None:
-            unknown = prediction.finite * math.nan
-            return Surface(camera, unknown, unknown)
+            return Surface(self.output, prediction.finite * math.nan, None)
         depth, focal = fit
-        if self._focal is None:
-            pixels = focal * math.hypot(camera.width, camera.height) / 2
-            camera = Pinhole.centred(pixels, camera.width, camera.height)
-        return Surface(camera, depth[None], prediction.finite, prediction.normals)
+        if self._tilt is not None:
+            depth = depth * beside(depth, self._tilt)
+        camera = _zoomed(self.output, focal / self._focal)
+        return Surface(camera, depth[None], if_sky(prediction.finite), prediction.normals)
 
     def points(self, surface: Surface) -> Array:
-        view = surface.camera.resized(self.layout.width, self.layout.height)
-        return namespace(surface.distance).stack(view.lift(surface.distance), -1)
+        depth = surface.distance
+        if self._tilt is not None:
+            depth = depth / beside(depth, self._tilt)
+        view = _zoomed(self._view, self._zoom(surface.camera))
+        return namespace(depth).stack(view.lift(depth), -1)
+
+    def color(self, frame: Array) -> Array:
+        return self._rectifier(frame) if self._distorted else super().color(frame)
 
     def to_image(self, maps: Array, stride: int = 1) -> Array:
-        if stride == 1:
-            image = resize(maps[0], self._camera.width, self._camera.height)
-        else:
-            image = remap(maps[0], self._lookup(stride))
-        if self._unseen is None:
-            return image
-        unseen = beside(image, self._unseen)[::stride, ::stride]
-        return fill(image, unseen if image.ndim == 2 else unseen[..., None], math.nan)
+        if stride > 1 or self._turned:
+            return super().to_image(maps, stride)
+        image = resize(maps[0], self.output.width, self.output.height)
+        return self.lookup(1).masked(image) if self._distorted or self.source.body else image
 
-    def _plan_lookup(self, stride: int) -> np.ndarray:
-        factors = self.layout.width / self._camera.width, self.layout.height / self._camera.height
-        return ((self._camera.pixels(stride) + 0.5) * factors - 0.5).astype(np.float32)
+    def plan_along(self, rays: Table, output: Camera) -> Lookup:
+        zoom = self._zoom(output)
+        planned = rays.array * np.array([zoom, zoom, 1], np.float32)
+        seen = self.source.sees(planned) & self.output.contains(self.output.project(planned))
+        return Lookup(self._locate(planned), seen)
+
+    def _zoom(self, output: Camera) -> float:
+        """The focal length of a result, over the one that the tables were planned with."""
+        return output.pixels_per_radian / self.output.pixels_per_radian
+
+    @cached_property
+    def _rectifier(self) -> Sampler:
+        return Sampler(self.source.camera, self.output.tabulated(self.output.unproject))
+
+    def _locate(self, rays: np.ndarray) -> np.ndarray:
+        return self._view.project(rays @ self.turn)
+
+    def _seen(self, stride: int) -> np.ndarray:
+        if not self._distorted:
+            return super()._seen(stride)
+        output = self.output
+        return output.tabulated(lambda band: self.source.sees(output.unproject(band)), stride)
+
+
+def _zoomed(camera: Pinhole, zoom: float) -> Pinhole:
+    return camera if zoom == 1 else replace(camera, fx=camera.fx * zoom, fy=camera.fy * zoom)

@@ -1,6 +1,7 @@
 """Depth and focal length from a photo's point map, by least squares on its reprojection."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +13,12 @@ MIN_SAMPLES = 16
 
 
 def recover(
-    points: Array, finite: Array, aspect: float, focal: float | None, shifted: bool
+    points: Array,
+    finite: Array,
+    aspect: float,
+    focal: float | None,
+    shifted: bool,
+    hold: Callable[[float], float] | None = None,
 ) -> tuple[Array, float] | None:
     """(h, w) depth and the focal length, or None if too little of the scene is finite to tell.
 
@@ -20,6 +26,7 @@ def recover(
     focal: in half diagonals, if known.
     shifted: whether the points are known only up to a z shift. If not, their z is in proportion to
     the focal length that the network assumed.
+    hold: given the estimate of an unknown focal length, it returns the one to use.
     """
     height, width = finite.shape
     pixels, u, v = _grid(height, width)
@@ -38,7 +45,11 @@ def recover(
         assumed = _best_focal(xy / (z + shift), target)
     if not 0 < assumed < math.inf:
         return None
-    focal = focal or assumed
+    if focal is None:
+        focal = hold(assumed) if hold else assumed
+        if shifted and focal != assumed:
+            with np.errstate(all="ignore"):
+                shift = _fit_shift(xy, z, target, focal)
     depth = points[..., 2] + shift if shifted else points[..., 2] * (focal / assumed)
     return fill(depth, depth <= 0, math.nan), focal
 

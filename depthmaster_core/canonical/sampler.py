@@ -1,5 +1,7 @@
 """Looking a camera's image up along rays that are known in advance."""
 
+import math
+
 import numpy as np
 
 from depthmaster_core.arrays import Array
@@ -8,21 +10,24 @@ from depthmaster_core.resampling import remap, shrink
 
 
 class Sampler:
-    """Bilinear lookup along fixed (..., W, 3) rays, given in the camera's frame.
+    """Bilinear lookup along fixed (..., H, W, 3) unit rays, given in the camera's frame.
 
     An image at least twice as fine as the rays is first averaged down, so that it does not alias.
+    `step` is the angle between rays; by default, that in the middle of the first view.
     """
 
-    def __init__(self, camera: Camera, rays: np.ndarray) -> None:
-        self._shape = rays.shape[:-1]
+    def __init__(self, camera: Camera, rays: np.ndarray, step: float | None = None) -> None:
+        self._shape, step = rays.shape[:-1], step or angular_step(rays)
         self._halvings = []
-        while _pixels_per_step(camera, rays) >= 2 and min(camera.width, camera.height) > 1:
-            camera = camera.resized(camera.width // 2, camera.height // 2)
+        while camera.pixels_per_radian * step >= 2 and min(camera.width, camera.height) > 1:
+            camera = camera.halved()
             self._halvings.append((camera.width, camera.height))
         self._camera = camera
-        pixels = camera.project(rays)
-        self.seen = camera.contains(pixels)
-        self._map = _as_map(pixels + 1)  # + 1 for the padding
+        rows = rays.reshape(-1, *rays.shape[-2:])
+        bands = np.array_split(rows, min(len(rows), rays.size // 100_000 + 1))
+        pixels = np.concatenate([camera.project(band) for band in bands])
+        self.seen = camera.contains(pixels).reshape(self._shape)
+        self._map = as_map(pixels + camera.border)
 
     def __call__(self, image: Array) -> Array:
         """(H, W, C) to (..., W, C). Where `seen` is false the image's border is repeated."""
@@ -31,13 +36,15 @@ class Sampler:
         return remap(self._camera.padded(image), self._map).reshape(*self._shape, *image.shape[2:])
 
 
-def _as_map(pixels: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(pixels).reshape(-1, *pixels.shape[-2:]).astype(np.float32, copy=False)
+def as_map(pixels: np.ndarray) -> np.ndarray:
+    """(h, w, 2) pixels, changed in place to what `remap` can take: finite, and within 16 bits."""
+    np.fmin(np.fmax(pixels, -1, out=pixels), 32766, out=pixels)
+    return pixels.astype(np.float32, copy=False)
 
 
-def _pixels_per_step(camera: Camera, rays: np.ndarray) -> float:
-    """Source pixels between two rows of rays, in the middle of the first view."""
+def angular_step(rays: np.ndarray) -> float:
+    """Radians between two rows of rays, in the middle of the first view."""
     view = rays.reshape(-1, *rays.shape[-3:])[0]
     row, column = (view.shape[0] - 1) // 2, view.shape[1] // 2
-    pixels = camera.project(view[row : row + 2, column])
-    return float(abs(pixels[-1, 1] - pixels[0, 1]))
+    pair = view[row : row + 2, column]
+    return math.dist(pair[0], pair[-1])

@@ -4,7 +4,14 @@ import re
 import numpy as np
 import pytest
 
-from depthmaster_core import DepthMasterError, Equidistant, Pinhole, RadialTangential, load_camera
+from depthmaster_core import (
+    DepthMasterError,
+    Equidistant,
+    Fisheye,
+    Pinhole,
+    RadialTangential,
+    load_camera,
+)
 from depthmaster_core.cameras.setting import CameraSetting
 
 FILE = """image_width: 640
@@ -75,11 +82,11 @@ def test_a_calibration_follows_a_scaled_image_but_not_a_cropped_one(saved):
 
 def test_the_projection_is_never_guessed():
     assert CameraSetting("pinhole").camera(2048, 1024) is None
-    with pytest.raises(DepthMasterError, match="not pinhole, equirect or a calibration file"):
-        CameraSetting("fisheye")
+    with pytest.raises(DepthMasterError, match="which is not pinhole, "):
+        CameraSetting("panorama")
 
 
-FISHEYE = Pinhole(300, 310, 480.5, 320, 960, 640, Equidistant((-0.04, 0.003, 0, 0)))
+FISHEYE = Fisheye(300, 310, 480.5, 320, 960, 640, Equidistant((-0.04, 0.003, 0, 0)))
 OPENCV = """%YAML:1.0
 ---
 camera_matrix: !!opencv-matrix
@@ -119,7 +126,7 @@ def test_one_camera_of_a_kalibr_chain_is_chosen_by_name(saved, caplog):
     assert load_camera(path) == CAMERA and "using cam0" in caplog.text
     with pytest.raises(DepthMasterError, match="no cam2, only cam0, cam1"):
         load_camera(f"{path}#cam2")
-    with pytest.raises(DepthMasterError, match="omni is not supported"):
+    with pytest.raises(DepthMasterError, match="omni camera has 5 intrinsics"):
         load_camera(saved(KALIBR.replace("pinhole", "omni")))
 
 
@@ -138,7 +145,7 @@ def test_basalt(tmp_path):
     path = tmp_path / "rig.JSON"
     path.write_text(json.dumps({"value0": {"intrinsics": lenses, "resolution": [[960, 640]] * 2}}))
     assert load_camera(f"{path}#cam0") == FISHEYE
-    with pytest.raises(DepthMasterError, match="ds is not one of"):
+    with pytest.raises(DepthMasterError, match="no 'xi'"):
         load_camera(f"{path}#cam1")
 
 
