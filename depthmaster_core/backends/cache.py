@@ -4,7 +4,9 @@ import hashlib
 import logging
 import os
 import shutil
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +14,6 @@ from typing import TypeVar
 from filelock import FileLock
 
 from depthmaster_core.backends.backend import EngineError, EngineRefused
-from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import PARTIAL, atomic
 from depthmaster_core.model.loading import digest
 
@@ -39,17 +40,25 @@ def cached_engine(
     """
     name = hashlib.sha256(repr((key, _source_digest())).encode()).hexdigest()[:16]
     path = cache_folder() / f"{label}-{name}" / "engine"
-    refusal = path.with_name("refused.txt")
+    refusal, checksum = path.with_name("refused.txt"), path.with_name("checksum.txt")
+
+    def stored() -> T | None:
+        if refusal.exists():
+            raise EngineRefused(f"{refusal.read_text()} (to try again, delete {refusal})")
+        # A runtime checks only an engine's outline, and would run on damaged weights.
+        with suppress(FileNotFoundError, RuntimeError, ValueError):
+            return load(path) if checksum.read_text() == _checksum(path) else None
+        return None
+
     try:
+        if engine := stored():  # without the lock, which a read-only folder cannot give
+            return engine
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if refusal.exists():
-                raise EngineRefused(f"{refusal.read_text()} (to try again, delete {refusal})")
+            if engine := stored():  # by a process that held the lock meanwhile
+                return engine
             if path.exists():
-                try:
-                    return load(path)
-                except (RuntimeError, ValueError):
-                    log.warning("%s is damaged or stale, and will be rebuilt", path)
+                log.warning("%s is damaged or stale, and will be rebuilt", path)
             log.info("building the engine %s; this happens once, and may take minutes", label)
             for abandoned in path.parent.glob(f"{PARTIAL}*"):  # by a build that was killed
                 shutil.rmtree(abandoned)
@@ -62,12 +71,21 @@ def cached_engine(
                     raise
                 except RuntimeError as error:
                     raise EngineError(f"cannot build the engine {label}: {error}") from error
+                checksum.write_text(_checksum(scratch))
             return engine
     except OSError as error:
-        raise DepthMasterError(
+        raise EngineError(
             f"cannot keep engines in {cache_folder()} ({error}); "
             "set DEPTHMASTER_CACHE to a writable folder"
         ) from error
+
+
+def _checksum(path: Path) -> str:
+    value = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            value = zlib.crc32(chunk, value)
+    return f"{value:08x}"
 
 
 @cache

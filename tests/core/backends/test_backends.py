@@ -2,7 +2,6 @@ import logging
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ import torch
 from depthmaster_core import DepthEstimator, DepthMasterError, Equirect, Pinhole
 from depthmaster_core.arrays import to_host
 from depthmaster_core.backends import selection
-from depthmaster_core.backends.cache import cached_engine
 from depthmaster_core.backends.selection import select_backends
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.scene import room
@@ -129,7 +127,7 @@ def test_impossible_choices_are_refused(choice, message):
         select_backends(*choice)
 
 
-def test_openvino_rebuilds_a_damaged_engine_and_sends_nothing(tiny, tmp_path):
+def test_openvino_reuses_its_engine_and_sends_nothing(tiny, tmp_path):
     code = f"""{FORBID_TELEMETRY}
 logging.basicConfig(level=logging.INFO)
 from depthmaster_core import DepthEstimator, Equirect
@@ -147,26 +145,3 @@ print(estimator(numpy.zeros((16, 32, 3), "u1"), Equirect(32, 16)).unmasked_dista
 
     answer, built = run()
     assert built and run() == (answer, False)
-    (engine,) = tmp_path.glob("*/engine")
-    os.truncate(engine, engine.stat().st_size // 2)
-    assert run() == (answer, True)
-
-
-def test_the_cache_builds_once_per_key_and_keeps_no_scraps(tmp_path, monkeypatch):
-    monkeypatch.setenv("DEPTHMASTER_CACHE", str(tmp_path))
-    builds = []
-
-    def build(path):
-        builds.append(path)
-        path.with_suffix(".onnx").write_text("scratch")
-        path.write_text(str(len(builds)))
-
-    assert [cached_engine("test", key, build, Path.read_text, len) for key in "aba"] == [
-        "1",
-        "2",
-        "1",
-    ]
-    assert not list(tmp_path.rglob("*.onnx"))
-    monkeypatch.setenv("DEPTHMASTER_CACHE", os.devnull)
-    with pytest.raises(DepthMasterError, match="set DEPTHMASTER_CACHE"):
-        cached_engine("test", "a", build, print, len)

@@ -6,8 +6,9 @@ import pytest
 
 from depthmaster_core import DepthEstimator, DepthMasterError, Equirect
 from depthmaster_core.backends import openvino
+from depthmaster_core.backends.backend import EngineRefused
 from depthmaster_core.backends.pytorch import TorchBackend
-from depthmaster_core.backends.verification import EngineRefused, verify
+from depthmaster_core.backends.verification import verify
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.scene import room
 from depthmaster_core.views import Layout
