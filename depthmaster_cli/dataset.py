@@ -54,7 +54,6 @@ def from_bag(
     every: Annotated[float, typer.Option(min=0, help="Least seconds between samples.")] = 0.5,
     slop: Annotated[float, typer.Option(min=0, help="Most seconds within a pair.")] = 0.05,
     validation: Annotated[float, typer.Option(min=0, max=0.9, help="The last share.")] = 0.2,
-    sky: Annotated[str, typer.Option(help="The model that labels the sky, or none.")] = "small",
 ) -> None:
     """Turn colour and measured depth from a recording into a data set, split by time."""
     with needing("bags"):
@@ -72,8 +71,7 @@ def from_bag(
     settings = Settings(CameraSetting(camera, rectified), pose, every, slop, validation)
     with Bag(bag) as recording:
         topics = Topics.of(recording, image, depth, info)
-        labeller = None if sky.lower() == "none" else depthmaster_core.DepthEstimator(sky, "torch")
-        written = Conversion(recording, topics, settings, labeller).write(
+        written = Conversion(recording, topics, settings).write(
             out, lambda records, count: progress(records, "reading", count)
         )
     say(f"{written['train']} samples in {out / 'train'}, and {written['val']} in {out / 'val'}")

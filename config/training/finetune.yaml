@@ -10,7 +10,7 @@ data:
   augment: robot
   aspects: null
 loss:
-  weights: {shape: 1, metric: 1, focal: 0.2, points: 1, scale: 0.5, mask: 0.3}
+  weights: {shape: 1, metric: 1, focal: 0.2, points: 1, scale: 0.5, mask: 0.1, keep: 0.3}
   skip: {depth_model: [points, scale], point_model: [shape, metric]}
 optimizer:
   rate: 1.0e-4

@@ -10,7 +10,7 @@ from depthmaster_core.scene import room
 from depthmaster_training.config import Form, Weights
 from depthmaster_training.losses import points, surface
 from depthmaster_training.losses.correspondence import PAIRS, correspondence_loss, matches
-from depthmaster_training.losses.objective import BatchLosses, mask_loss, scale_loss
+from depthmaster_training.losses.objective import BatchLosses, keeping_loss, mask_loss, scale_loss
 from depthmaster_training.losses.truth import Truth
 from oracle import cube_rays, pinhole_rays
 from recipe import REFERENCE
@@ -141,7 +141,9 @@ def test_a_panorama_is_right_up_to_scale_but_not_with_its_origin_moved(form):
     distance = room(roof=False).range(rays)
     halved = losses(rays, distance, lambda p: p / 2, form, scale=2.0)
     assert halved.pop("unaligned") > 0.01
-    assert set(halved) == set(TERMS) - {"focal", "unaligned"} and max(halved.values()) < 1e-5
+    assert (
+        set(halved) == set(TERMS) - {"focal", "unaligned", "keep"} and max(halved.values()) < 1e-5
+    )
     assert losses(rays, distance, lambda p: p / 2, form)["scale"] == pytest.approx(np.log(2) ** 2)
     assert losses(rays, distance, lambda p: p + 0.3, form)["points"] > 0.03
     assert losses(rays, distance, lambda p: p + 0.3, Form(panorama_shift=True))["points"] < 1e-5
@@ -171,6 +173,24 @@ def test_each_loss_in_log_range_answers_to_its_own_error():
     one_face = losses(rays, distance, lambda p: p * factors)
     assert one_face["seam"] > 0.2 and one_face["shape"] > 0.2 and one_face["slope"] < 1e-5
     assert losses(rays, distance, lambda p: p * torch.linspace(1, 2, 56)[:, None])["slope"] > 0.1
+
+
+def test_keeping_holds_sky_and_shape_where_nothing_was_measured():
+    unknown = (torch.arange(8) < 4)[:, None].expand(1, 1, 8, 8)
+    before = Output(torch.ones(1, 1, 8, 8, 3), torch.full((1, 1, 8, 8), 20.0), *[None] * 4)
+
+    def cost(**changes):
+        return float(keeping_loss(before._replace(**changes), before, unknown))
+
+    ramp = torch.linspace(1, 2, 8)[:, None] * before.points
+    assert cost(points=3 * before.points) < 1e-6 and cost(points=ramp) > 0.1
+    assert cost(points=torch.where(unknown[..., None], 1, ramp)) < 1e-6
+    assert (
+        cost(mask_logit=torch.where(unknown, 20.0, -20))
+        < 1e-6
+        < 10
+        < cost(mask_logit=-before.mask_logit)
+    )
 
 
 def test_a_wrong_focal_length_costs_only_the_focal_loss():

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from depthmaster_cli.main import app
-from depthmaster_core import DepthMasterError, Equirect, Pinhole, RadialTangential
+from depthmaster_core import DepthEstimator, DepthMasterError, Equirect, Pinhole, RadialTangential
 from depthmaster_core.messages import packing
 from depthmaster_core.messages.transforms import moved, pose, quaternion
 from depthmaster_core.mount import OPTICAL_TO_BODY
@@ -63,7 +63,7 @@ def run(*arguments):
 def test_a_bag_becomes_true_samples_split_by_time(sensor, tmp_path):
     bag = record(tmp_path / "bag", sensor.split()[0], tf="TF" not in sensor)
     given = ["--extrinsics", *LIDAR[:3, 3], *quaternion(LIDAR[:3, :3])] if "TF" in sensor else []
-    run("dataset", "from-bag", bag, tmp_path / "set", "--every", 1, "--sky", "none", *given)
+    run("dataset", "from-bag", bag, tmp_path / "set", "--every", 1, *given)
     numbers = {}
     for split in ("train", "val"):
         dataset = Dataset(tmp_path / "set" / split)
@@ -96,7 +96,7 @@ def test_returns_from_behind_an_edge_are_dropped():
 def test_a_bag_that_cannot_be_used_leaves_nothing(quirk, options, cause, tmp_path):
     bag = record(tmp_path / "bag", **quirk)
     with pytest.raises(DepthMasterError, match=cause):
-        run("dataset", "from-bag", bag, tmp_path / "set", "--sky", "none", *options)
+        run("dataset", "from-bag", bag, tmp_path / "set", *options)
     assert list(tmp_path.iterdir()) == [bag]
 
 
@@ -105,16 +105,15 @@ def test_one_recipe_adapts_either_model_and_scores_it(tiny, tmp_path, monkeypatc
     record(tmp_path / "bag", "16UC1", size=2)  # a room for giants, which the model must learn
     run("dataset", "from-bag", "bag", "data/mine", "--every", 8)
     with pytest.raises(DepthMasterError, match="exists"):
-        run("dataset", "from-bag", "bag", "data/mine", "--sky", "none")
-    sky, true = (
-        np.isinf(Dataset(Path("data/mine/val")).read(0).range),
-        SCENE.range(CAMERA.rectified().rays()),
-    )
-    assert (sky == np.isinf(true)).mean() > 0.9 and sky.any()
+        run("dataset", "from-bag", "bag", "data/mine")
 
     short = "data.photos_per_step=1", "optimizer.warmup=0", "run.precision=32-true"
     said = run("train", RECIPE, *short, "steps=12", "start.changes.tokens=100").stdout
     before, after = map(float, re.findall(r"(?:before|after): AbsRel ([\d.]+)", said))
     assert after < 0.6 * before
+    camera = CAMERA.rectified()
+    rgb, true = SCENE.render(camera)
+    sky = DepthEstimator("runs/mine/model.safetensors", "torch")(rgb, camera).sky
+    assert sky.any() and (sky == np.isinf(true)).mean() > 0.9  # which no sensor labelled
     other = f"start.model={tiny}", "start.frozen_blocks=1", "start.changes.tokens=16", "out=other"
     assert "after: AbsRel" in run("train", RECIPE, *short, "steps=1", *other).stdout

@@ -67,6 +67,7 @@ class Weights:
     slope: float = 0
     seam: float = 0
     focal: float = 0
+    keep: float = 0
 
 
 @dataclass

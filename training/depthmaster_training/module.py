@@ -1,5 +1,6 @@
 """What Lightning trains: the network, its data and its losses."""
 
+import copy
 from typing import Any
 
 import cv2
@@ -31,6 +32,8 @@ class Training(lightning.LightningModule):
         super().__init__()
         self.config, self._resumed = config, read_checkpoint(config)
         self.network = starting_network(config.start)
+        keeps = config.loss.weights.keep > 0
+        self._before = copy.deepcopy(self.network).requires_grad_(False) if keeps else None
         self.batches = Batches(config, self.network.config)
         self.first_step: int = self._resumed["step"] if self._resumed else 0
         if self._resumed:
@@ -94,11 +97,12 @@ class Training(lightning.LightningModule):
             batch = batch._replace(range=guided_range(self.network, batch))
             with dropping_paths(self.network, self.config.start, batch.seeds[0]):
                 output = self.network(batch.rgb, any("normal" in own for own in batch.terms))
+            before = self._before(batch.rgb) if self._before else None
             shown[kind] = batch.range[0], (output.points[0] * output.scale[0]).detach()
             total = total + 0 * output.mask_logit.mean()  # so that even no labels give a gradient
             share = self.batches.shares[kind]
             with torch.autocast(self.device.type, enabled=False):
-                losses = BatchLosses(output, batch.truth(), loss.form)
+                losses = BatchLosses(output, batch.truth(), loss.form, before)
                 for name, values in losses(batch.terms, batch.seeds).items():
                     total = total + share * getattr(loss.weights, name) * values.sum()
                     terms[f"{kind}/{name}"] = values.detach()

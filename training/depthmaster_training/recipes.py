@@ -74,6 +74,8 @@ def _check(config: TrainConfig) -> None:
     for source in sources:
         if source.format == "pictures" and source.label != "own":
             raise ValueError(f"{source.path} has no depth, so its label must be own")
+    if config.loss.weights.keep and not config.start.model:
+        raise ValueError("loss.weights.keep needs a start.model, whose answers it keeps")
     weights = vars(config.loss.weights).values()
     if not any(weights) or min(weights) < 0:
         raise ValueError("loss.weights must give some term a weight, and none a negative one")

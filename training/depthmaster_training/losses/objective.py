@@ -35,10 +35,26 @@ def scale_loss(predicted: Tensor, aligned: Tensor) -> Tensor:
     return (predicted.log() - aligned.detach().clamp(min=1e-12).log()).square() * (aligned > 0)
 
 
-class BatchLosses:
-    """Terms that need no alignment are computed for the whole batch at once, which a GPU needs."""
+def keeping_loss(output: Output, before: Output, unknown: Tensor) -> Tensor:
+    """(B,): where nothing was measured, as above a lidar, sky and shape stay as they were."""
+    logit, finite = output.mask_logit, before.mask_logit.sigmoid()
+    sky = F.binary_cross_entropy_with_logits(logit, finite, reduction="none")
+    change = (output.points.square().sum(dim=-1) / before.points.square().sum(dim=-1)).log() / 2
+    return log_range.metric_loss(sky, unknown) + log_range.shape_loss(
+        change, unknown & (finite > 0.5)
+    )
 
-    def __init__(self, output: Output, truth: Truth, form: Form) -> None:
+
+class BatchLosses:
+    """Terms that need no alignment are computed for the whole batch at once, which a GPU needs.
+
+    `before` is the answer of the model that fine-tuning began with.
+    """
+
+    def __init__(
+        self, output: Output, truth: Truth, form: Form, before: Output | None = None
+    ) -> None:
+        self._kept = before and partial(keeping_loss, output, before, truth.distance.isnan())
         self._truth, self._form, self._focal_ratio = truth, form, None
         if output.focal is not None and not truth.is_panorama:
             # As at run time with a calibration, the true focal length replaces the predicted one.
@@ -69,6 +85,8 @@ class BatchLosses:
             "shape": lambda: log_range.shape_loss(*self._log_error),
             "slope": lambda: log_range.slope_loss(*self._log_error),
         }
+        if self._kept:
+            terms["keep"] = self._kept
         if ratio is not None:
             terms["focal"] = lambda: ratio.log().abs()
         if logit.shape[1] > 1:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import numpy as np
 from depthmaster_core.cameras.calibration import from_camera_info
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.estimator import DepthEstimator
 from depthmaster_core.files import atomic
 from depthmaster_core.messages.depth_images import to_depth
 from depthmaster_core.messages.reading import TRANSFORMS, frame_of, nanoseconds, to_points, to_rgb
@@ -38,12 +37,8 @@ class Settings:
 
 
 class Conversion:
-    """`sky` labels the sky, which no sensor measures, so that training does not forget it."""
-
-    def __init__(
-        self, bag: Bag, topics: Topics, settings: Settings, sky: DepthEstimator | None
-    ) -> None:
-        self._bag, self._topics, self._settings, self._sky = bag, topics, settings, sky
+    def __init__(self, bag: Bag, topics: Topics, settings: Settings) -> None:
+        self._bag, self._topics, self._settings = bag, topics, settings
         self._frames, self._measured = FrameTree(), 0
         self._info = next(bag.records([topics.info])).message if topics.info else None
         for topic, _, message in bag.records(t for t in bag.topics(TRANSFORMS) if "static" in t):
@@ -71,7 +66,7 @@ class Conversion:
                     continue
                 sample = self._sample(image, truth)
                 if np.isfinite(sample.range).sum() >= _LEAST_RETURNS:
-                    write_sample(scratch / split / f"{written.total():06d}", self._with_sky(sample))
+                    write_sample(scratch / split / f"{written.total():06d}", sample)
                     written[split] += 1
                     last_split, last_time = split, time
             if not written:
@@ -109,11 +104,3 @@ class Conversion:
                 "registered; record the driver's aligned depth, or its cloud"
             )
         return with_depth(rgb, camera, to_depth(truth))
-
-    def _with_sky(self, sample: Sample) -> Sample:
-        if self._sky is None:
-            return sample
-        # Nothing is sky below a return.
-        under = np.maximum.accumulate(np.isfinite(sample.range), axis=0)
-        sky = self._sky(sample.rgb, sample.camera).sky & ~under
-        return replace(sample, range=np.where(sky, np.inf, sample.range))
