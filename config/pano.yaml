@@ -5,5 +5,7 @@
     model: large
     tokens: 0
     normals: false
+    mount: {roll: 0.0, pitch: 0.0, yaw: 0.0}  # degrees; a positive pitch looks down
+    camera_height: 0.0  # metres above the floor, which then sets the scale; 0 is unknown
     edge_tolerance: 0.08
-    max_points: 550000
+    max_points: 30000

@@ -1,57 +1,100 @@
-"""`depthmaster infer`: images and folders to depth files."""
+"""`depthmaster infer`: images and folders to depth files, and recordings to bags."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
 
 import depthmaster_core
-from depthmaster_cli import options
-from depthmaster_cli.terminal import complain, console, progress
+from depthmaster_cli.options import with_parameters
+from depthmaster_cli.terminal import complain, needing, progress, say
 from depthmaster_core import DepthMasterError, DepthResult, Pinhole
-from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.files import atomic, images_in, read_image, write_image
 from depthmaster_core.products.cloud import point_cloud, write_ply
 from depthmaster_core.products.pictures import colored, sky_mask
+from depthmaster_core.recordings.recording import is_bag, is_video
+from depthmaster_core.sensor.parameter_files import read_parameters
+from depthmaster_core.sensor.parameters import Parameters
+from depthmaster_core.sensor.sensor import open_stream
+from depthmaster_core.sensor.settings import Settings
+
+if TYPE_CHECKING:
+    from depthmaster_core.estimator import DepthEstimator
 
 _PICTURES = (".sky.png", ".preview.jpg")
 
 
+@with_parameters
 def infer(
-    inputs: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Images, folders of them, videos or bags.")],
     out: Annotated[Path, typer.Option(help="Folder for the results.")] = Path("out"),
-    camera: options.Camera = "pinhole",
-    model: options.Model = "large",
-    backend: options.Backend = "auto",
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    tokens: options.Tokens = None,
-    normals: Annotated[
-        bool, typer.Option("--normals", help="Also write STEM.normals.npy.")
-    ] = False,
-    threads: options.Threads = None,
+    params_file: Annotated[
+        Path | None, typer.Option(help="The node's parameter file. Options go over it.")
+    ] = None,
+    topics: Annotated[
+        str,
+        typer.Option(help="Those to write from a recording, like depth,scan.", show_default="all"),
+    ] = "",
+    every: Annotated[int, typer.Option(min=1, help="Take one in so many recorded frames.")] = 1,
+    **options: Any,
 ) -> None:
-    """Write depth in metres, a point cloud, a sky mask and a preview for each image."""
-    setting, stems = CameraSetting(camera), output_stems(_images(inputs), out)
-    estimator = depthmaster_core.DepthEstimator(
-        model, backend, device, precision, tokens, normals, threads
-    )
-    done = 0
+    """Write depth in metres, a point cloud, a sky mask and a preview for each image.
+
+    A video or a bag gives a new bag, with the node's topics.
+    """
+    parameters = Parameters((read_parameters(params_file) if params_file else {}) | options)
+    parameters.check_names()
+    estimator = cache(lambda: depthmaster_core.DepthEstimator(**parameters.model()))
+    recordings = [path for path in dict.fromkeys(inputs) if is_video(path) or is_bag(path)]
+    images = _images([path for path in inputs if path not in recordings])
+    whole = not images or _infer_images(images, out, parameters, estimator)
+    for path in recordings:
+        with needing("bags"):
+            from depthmaster_cli.infer_recordings import infer_recording
+        try:
+            chosen = topics.replace(",", " ").split()
+            whole &= infer_recording(path, out, parameters, estimator, chosen, every)
+        except DepthMasterError as error:
+            complain(error)
+            whole = False
+    if not whole:
+        raise typer.Exit(1)
+
+
+def _infer_images(
+    images: list[Path], out: Path, parameters: Parameters, load: Callable[[], "DepthEstimator"]
+) -> bool:
+    """Returns whether each gave a result."""
+    for name in ("cameras", "anchors", "base_frame"):
+        if parameters[name]:
+            raise DepthMasterError(f"{name} is for bags, since an image has no topics")
+    settings = Settings(
+        Parameters({"max_points": 0} | parameters.given)
+    )  # A file holds any number.
+    setting, stems = settings.camera(), output_stems(images, out)
+    estimator, done = load(), 0
+    stream = open_stream(estimator, settings)
     for path, stem in progress(stems.items(), "depth"):
         try:
             rgb = read_image(path)
-            result = estimator(rgb, setting.camera(rgb.shape[1], rgb.shape[0]))
+            stream.camera = setting.camera(rgb.shape[1], rgb.shape[0])
+            result = stream(rgb)
+            if stream.camera is None:  # The next photo may have another focal length.
+                stream = open_stream(estimator, settings)
         except DepthMasterError as error:
             complain(error if str(path) in str(error) else f"{path}: {error}")
             continue
-        _write(result, stem, normals)
+        if result.scale.lost:
+            say(f"warning: {path}: the scale is not anchored: {result.scale.reason}")
+        _write(result, stem, settings, estimator.normals)
+        for name, view in settings.views.items():
+            _write(view.cut(result), out / name / stem.name, settings, estimator.normals)
         done += 1
-    console.print(
-        f"wrote results for {done} of {len(stems)} images to {out}", markup=False, soft_wrap=True
-    )
-    if done < len(stems):
-        raise typer.Exit(1)
+    say(f"wrote results for {done} of {len(stems)} images to {out}")
+    return done == len(stems)
 
 
 def output_stems(images: list[Path], out: Path) -> dict[Path, Path]:
@@ -67,7 +110,7 @@ def output_stems(images: list[Path], out: Path) -> dict[Path, Path]:
             number += 1
             name = f"{path.stem}-{number}"
         if number > 1:
-            console.print(f"the results of {path} are named {name}", markup=False, soft_wrap=True)
+            say(f"the results of {path} are named {name}")
         used.add(name.lower())
         stems[path] = out / name
     return stems
@@ -79,7 +122,7 @@ def _images(inputs: list[Path]) -> list[Path]:
         # Pictures that an earlier run left in a folder are results, not inputs.
         found = [p for p in images_in(path) if not _is_result(p)] if path.is_dir() else [path]
         if not found:
-            raise DepthMasterError(f"{path} holds no images")
+            raise DepthMasterError(f"{path} holds no images, and is not a ROS 2 bag")
         images += found
     return list(dict.fromkeys(images))
 
@@ -88,13 +131,13 @@ def _is_result(path: Path) -> bool:
     return path.name.endswith(_PICTURES) and path.with_suffix("").with_suffix(".ply").exists()
 
 
-def _write(result: DepthResult, stem: Path, normals: bool) -> None:
+def _write(result: DepthResult, stem: Path, settings: Settings, normals: bool) -> None:
     arrays = {"depth" if isinstance(result.camera, Pinhole) else "range": result.distance}
     if normals:
         arrays["normals"] = result.normals
     for name, array in arrays.items():
         with atomic(Path(f"{stem}.{name}.npy")) as scratch:
             np.save(scratch, array)
-    write_ply(Path(f"{stem}.ply"), point_cloud(result))
+    write_ply(Path(f"{stem}.ply"), point_cloud(result, **settings.cloud))
     write_image(Path(f"{stem}.sky.png"), sky_mask(result.sky))
     write_image(Path(f"{stem}.preview.jpg"), colored(result.distance))

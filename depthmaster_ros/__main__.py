@@ -29,14 +29,14 @@ def serve() -> int:
     log.addHandler(RosLog(node))
     log.setLevel(logging.INFO)
     try:
-        if node.parameters.autostart:
+        node.parameters.check_names()
+        if node.parameters["autostart"]:
             for transition in (node.trigger_configure, node.trigger_activate):
                 if transition() != TransitionCallbackReturn.SUCCESS:
                     return 1
         rclpy.spin(node)
         return 0
     finally:
-        node.stop()
         node.destroy_node()
 
 

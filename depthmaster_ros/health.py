@@ -14,7 +14,6 @@ class Health:
         self.last_frame = time.monotonic()
         self.busy_since: float | None = None
         self.failure = ""  # why the latest frame gave nothing
-        self.calibration = "not yet known"
         self._recent: deque[tuple[float, float]] = deque(maxlen=20)  # arrival and finish times
 
     def succeed(self, arrival: float) -> None:
@@ -26,7 +25,7 @@ class Health:
         self.failed += 1
         self.failure = reason
 
-    def verdict(self, silence: str, wanted: bool) -> tuple[bytes, str]:
+    def verdict(self, silence: str, wanted: bool, warning: str) -> tuple[bytes, str]:
         """A diagnostic level and its reason. `silence` is the reason if no frames arrive."""
         now, busy_since, recent = time.monotonic(), self.busy_since, list(self._recent)
         if now - self.last_frame > QUIET:
@@ -41,11 +40,12 @@ class Health:
                 DiagnosticStatus.WARN,
                 "still working on a frame; the first of each shape may build an engine",
             )
+        if warning:
+            return DiagnosticStatus.WARN, warning
         return DiagnosticStatus.OK, "publishing" if recent else "waiting for the first result"
 
     def figures(self) -> dict[str, object]:
         figures: dict[str, object] = {
-            "calibration": self.calibration,
             "frames received": self.received,
             "frames published": self.published,
             "frames dropped": self.dropped,

@@ -10,8 +10,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from depthmaster_core.sensor.declared import DECLARED
 from depthmaster_ros.large_messages import large_message_environment
-from depthmaster_ros.parameters import DECLARED, describe
 
 PACKAGE = "depthmaster_ros"
 VIEW_FRAME = "depthmaster_view"
@@ -21,20 +21,19 @@ def depth_launch(kind: str, **defaults: str) -> list[Action]:
     """The node with config/KIND.yaml, and RViz on request. Every parameter is an argument too."""
     config = Path(get_package_share_directory(PACKAGE)) / "config"
     arguments = {
-        "image": ("image", "The camera's image topic"),
         "namespace": ("", "Namespace of the node"),
         "params_file": ("", "Parameters that go over the shipped ones"),
         "use_sim_time": ("false", "Whether to follow /clock"),
         "rviz": ("false", "Whether to start RViz"),
         "frame": ("camera_optical_frame", "The image's frame id, for RViz"),
-        **{name: ("", describe(declared)) for name, declared in DECLARED.items()},
+        **{name: ("", declared.description) for name, declared in DECLARED.items()},
     }
 
     def start(context: LaunchContext) -> list[Node]:
         given = {name: LaunchConfiguration(name).perform(context) for name in arguments}
         kinds = {"use_sim_time": bool} | {name: type(d.default) for name, d in DECLARED.items()}
         overrides = {
-            name: ParameterValue(LaunchConfiguration(name), value_type=t)
+            name: ParameterValue(LaunchConfiguration(name), value_type=str if t is tuple else t)
             for name, t in kinds.items()
             if given[name]
         }
@@ -47,7 +46,6 @@ def depth_launch(kind: str, **defaults: str) -> list[Action]:
             name="depthmaster",
             namespace=given["namespace"],
             parameters=[*files, overrides],
-            remappings=[("image", given["image"])],
             additional_env=large_message_environment(config / "fastdds.xml"),
             output="screen",
             on_exit=Shutdown(),

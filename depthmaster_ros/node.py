@@ -1,18 +1,23 @@
 """The lifecycle node."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 import depthmaster_core
-from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_ros.inputs import WALL_CLOCK, is_rectified
-from depthmaster_ros.outputs import Outputs
-from depthmaster_ros.parameters import declare_parameters
+from depthmaster_core.sensor.parameter_files import NODE_NAME
+from depthmaster_core.sensor.sensor import Sensor
+from depthmaster_core.sensor.settings import Settings
+from depthmaster_ros.diagnostics import Diagnostics
+from depthmaster_ros.frames import Frames
+from depthmaster_ros.inputs import WALL_CLOCK, image_topic
+from depthmaster_ros.parameters import changed, declare, given_parameters
 from depthmaster_ros.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -20,99 +25,90 @@ if TYPE_CHECKING:
 
 
 class DepthNode(LifecycleNode):
-    """Configuring loads the model and advertises the outputs. Activating starts the input."""
+    """Configuring loads the model and advertises the outputs. Activating starts the inputs."""
 
     def __init__(self) -> None:
-        super().__init__("depthmaster")
-        self.parameters = declare_parameters(self)
-        self._loaded: tuple[DepthEstimator, CameraSetting, Outputs] | None = None
-        self._pipeline: Pipeline | None = None
-        self._last_warning = ""
+        super().__init__(NODE_NAME)
+        self.parameters = given_parameters(self)
+        self.estimator: DepthEstimator | None = None
+        self._pipelines: dict[str, Pipeline] = {}
+        self._frames, self._diagnostics = Frames(self), Diagnostics(self)
+        declare(self, self.parameters)
         self.add_on_set_parameters_callback(self._change_parameters)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._report, clock=WALL_CLOCK)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        p = self.parameters
-        try:
-            setting = CameraSetting(p.camera, is_rectified(self, p))
-            estimator = depthmaster_core.DepthEstimator(
-                p.model,
-                p.backend,
-                p.device,
-                p.precision,
-                p.tokens or None,
-                p.normals,
-                p.threads or None,
-            )
-        except Exception as error:  # rclpy would swallow it without a word
-            self.get_logger().error(
-                str(error) if isinstance(error, DepthMasterError) else repr(error)
-            )
-            return TransitionCallbackReturn.FAILURE
-        self._loaded = estimator, setting, Outputs(self, p, setting.is_panorama)
-        return super().on_configure(state)
+        with self._explaining():
+            declare(self, self.parameters)  # for cameras and views that were named since the start
+            for sensor in self._sensors():
+                self._pipelines[sensor.settings.name] = Pipeline(self, sensor)
+            return super().on_configure(state)
+        self.on_cleanup(state)
+        return TransitionCallbackReturn.FAILURE
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._loaded
-        self._pipeline = Pipeline(self, lambda: self.parameters, *self._loaded)
-        return super().on_activate(state)
+        with self._explaining():
+            for pipeline in self._pipelines.values():
+                pipeline.start()
+            return super().on_activate(state)
+        self.on_deactivate(state)
+        return TransitionCallbackReturn.FAILURE
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.stop()
+        for pipeline in self._pipelines.values():
+            pipeline.stop()
         return super().on_deactivate(state)
 
-    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.stop()
-        if self._loaded:
-            self._loaded[-1].destroy()
-        self._loaded = None
+    def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        for pipeline in self._pipelines.values():
+            pipeline.destroy()
+        self._pipelines, self.estimator = {}, None
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
 
-    def stop(self) -> None:
-        if self._pipeline:
-            self._pipeline.stop()
-        self._pipeline = None
-
     def destroy_node(self) -> None:
+        self.on_cleanup(None)
         super().destroy_node()
         # rclpy's state machine would keep DDS alive, and so leave its shared memory behind.
         vars(self).pop("_state_machine", None)
 
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Logs an error in place of raising it, which rclpy would swallow without a word."""
+        try:
+            yield
+        except Exception as error:
+            plain = isinstance(error, DepthMasterError)
+            self.get_logger().error(str(error) if plain else f"{type(error).__name__}: {error}")
+
+    def _sensors(self) -> list[Sensor]:
+        settings = [Settings(self.parameters, name) for name in self.parameters.cameras]
+        cameras = [(each, each.camera(image_topic(self, each))) for each in settings]
+        self.estimator = depthmaster_core.DepthEstimator(**self.parameters.model())
+        if any(each["base_frame"] or each["anchors"] for each in settings):
+            self._frames.listen()
+        return [Sensor(self.estimator, *camera, self._frames.pose) for camera in cameras]
+
     def _change_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         try:
-            self.parameters = self.parameters.changed(changes, configured=self._loaded is not None)
+            values = {change.name: change.value for change in changes}
+            parameters = changed(self.parameters, values, configured=bool(self._pipelines))
+            settings = {name: Settings(parameters, name) for name in self._pipelines}
         except DepthMasterError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self.parameters = parameters
+        for name, pipeline in self._pipelines.items():
+            pipeline.sensor.settings = settings[name]
         return SetParametersResult(successful=True)
 
     def _report(self) -> None:
-        level, reason = (
-            DiagnosticStatus.WARN,
-            "the node is inactive" if self._loaded else "the node is unconfigured",
+        shared: dict[str, object] = {"model": self.parameters["model"]}
+        statuses = {name: pipeline.status() for name, pipeline in self._pipelines.items()}
+        if self.estimator:
+            shared |= {"backend": self.estimator.backend, "tokens": self.estimator.tokens}
+        else:
+            statuses = {"": (DiagnosticStatus.WARN, "the node is unconfigured", {})}
+        self._diagnostics.publish(
+            {name: (level, why, shared | own) for name, (level, why, own) in statuses.items()}
         )
-        figures: dict[str, object] = {"model": self.parameters.model}
-        if self._loaded:
-            figures |= {"backend": self._loaded[0].backend, "tokens": self._loaded[0].tokens}
-        if self._pipeline:
-            level, reason = self._pipeline.verdict()
-            figures |= self._pipeline.health.figures()
-
-        warning = reason if level == DiagnosticStatus.WARN else ""
-        if warning and warning != self._last_warning:
-            self.get_logger().warning(warning)
-        self._last_warning = warning
-
-        values = [KeyValue(key=key, value=str(value)) for key, value in figures.items()]
-        name = self.get_fully_qualified_name()
-        report = DiagnosticArray(
-            status=[
-                DiagnosticStatus(
-                    level=level, name=name, message=reason, hardware_id=name, values=values
-                )
-            ]
-        )
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)

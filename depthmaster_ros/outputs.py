@@ -1,69 +1,46 @@
-"""The output topics, and how each is made from a result."""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple
+"""One camera's publishers."""
 
 from rclpy.lifecycle import LifecycleNode
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
-from std_msgs.msg import Header
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from depthmaster_core.messages import packing
-from depthmaster_core.products.cloud import point_cloud
-from depthmaster_core.products.pictures import colored, sky_mask
-from depthmaster_core.result import DepthResult
-from depthmaster_ros.messages import to_ros
-from depthmaster_ros.parameters import Parameters
+from depthmaster_core.messages.reading import TRANSFORMS
+from depthmaster_core.sensor.measurement import Measurement
+from depthmaster_core.sensor.sensor import Sensor
+from depthmaster_ros.frames import tf2_ros
+from depthmaster_ros.messages import message_class, to_ros
 
-
-class Topic(NamedTuple):
-    type: Any
-    make: Callable[[Header, Any, Parameters], Any]  # from the input's header and a DepthResult
-
-
-_INFO = Topic(CameraInfo, lambda h, r, p: packing.camera_info(h, r.camera))
-PINHOLE_TOPICS = {
-    "~/depth/camera_info": _INFO,
-    "~/depth/image": Topic(
-        Image, lambda h, r, p: packing.depth_image(h, r.depth, p.depth_encoding)
-    ),
-    "~/color/camera_info": _INFO,
-}
-PANORAMA_TOPICS = {
-    "~/range/image": Topic(Image, lambda h, r, p: packing.image(h, r.range, "32FC1"))
-}
-COMMON_TOPICS = {
-    "~/points": Topic(
-        PointCloud2,
-        lambda h, r, p: packing.cloud(h, point_cloud(r, p.edge_tolerance, p.max_points)),
-    ),
-    "~/sky_mask": Topic(Image, lambda h, r, p: packing.image(h, sky_mask(r.sky), "mono8")),
-    "~/color/image": Topic(Image, lambda h, r, p: packing.image(h, r.color, "rgb8")),
-    "~/preview": Topic(Image, lambda h, r, p: packing.image(h, colored(r.distance), "rgb8")),
-}
-NORMAL_TOPICS = {"~/normals": Topic(Image, lambda h, r, p: packing.image(h, r.normals, "32FC3"))}
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Outputs:
-    def __init__(self, node: LifecycleNode, parameters: Parameters, panorama: bool) -> None:
-        topics = (PANORAMA_TOPICS if panorama else PINHOLE_TOPICS) | COMMON_TOPICS
-        if parameters.normals:
-            topics |= NORMAL_TOPICS
-        qos = QoSProfile(depth=2, reliability=ReliabilityPolicy[parameters.output_qos.upper()])
+    def __init__(self, node: LifecycleNode, sensor: Sensor) -> None:
+        reliability = ReliabilityPolicy[sensor.settings["output_qos"].upper()]
+        qos = QoSProfile(depth=2, reliability=reliability)
         self._node = node
         self._publishers = [
-            (node.create_lifecycle_publisher(t.type, name, qos), t) for name, t in topics.items()
+            (node.create_lifecycle_publisher(message_class(topic.type), f"~/{name}", qos), topic)
+            for name, topic in sensor.topics.items()
         ]
+        # tf2_ros's own broadcaster never replaces a transform, and the mounting may change.
+        self._static = tf2_ros and node.create_publisher(
+            message_class(TRANSFORMS), "/tf_static", _LATCHED
+        )
+        self._placement: object = None
 
     @property
     def wanted(self) -> bool:
         return any(publisher.get_subscription_count() for publisher, _ in self._publishers)
 
-    def publish(self, header: Header, result: DepthResult, parameters: Parameters) -> None:
+    def publish(self, measurement: Measurement) -> None:
+        if self._static and measurement.placement != self._placement:
+            self._placement = measurement.placement
+            self._static.publish(to_ros(measurement.transforms()))
         for publisher, topic in self._publishers:
             if publisher.get_subscription_count():
-                publisher.publish(to_ros(topic.make(header, result, parameters)))
+                publisher.publish(to_ros(topic.make(measurement)))
 
     def destroy(self) -> None:
         for publisher, _ in self._publishers:
             self._node.destroy_lifecycle_publisher(publisher)
+        if self._static:
+            self._node.destroy_publisher(self._static)

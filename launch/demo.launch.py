@@ -14,4 +14,4 @@ def generate_launch_description() -> LaunchDescription:
         namespace=LaunchConfiguration("namespace"),
         remappings=[("image", LaunchConfiguration("image"))],
     )
-    return LaunchDescription([*depth_launch("pano", model="small"), camera])
+    return LaunchDescription([*depth_launch("pano", model="small", image="image"), camera])

@@ -11,6 +11,8 @@ import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Header
 
@@ -31,6 +33,10 @@ def camera_info_message(header, camera):
 
 def pixels(image, dtype):
     return np.frombuffer(image.data, dtype).reshape(image.height, image.width, -1).squeeze()
+
+
+def told(status):
+    return "\n".join([status.message, *(f"{v.key}: {v.value}" for v in status.values)])
 
 
 class Bench:
@@ -91,26 +97,25 @@ class Bench:
         return found
 
     def answer(self, publisher, frame, *topics):
-        """Send the frame until each topic has a message with its header, and return those."""
+        """Send the frame until each topic has a message with its stamp, and return those."""
 
         def answers():
             found = [
-                next((m for m in self.heard[t] if m.header == frame.header), None) for t in topics
+                next((m for m in self.heard[t] if m.header.stamp == frame.header.stamp), None)
+                for t in topics
             ]
             return all(found) and found
 
         return self.until(answers, lambda: publisher.publish(frame))
 
-    def status(self, text, each=None):
-        """The next diagnostic status whose message holds the text."""
+    def status(self, text, each=None, camera=""):
+        """The next diagnostic status that holds the text, in its message or as `key: value`."""
         self.heard["diagnostics"].clear()
 
         def matching():
             statuses = (status for report in self.heard["diagnostics"] for status in report.status)
-            return next(
-                (s for s in statuses if s.name.startswith(self.namespace) and text in s.message),
-                None,
-            )
+            own = (s for s in statuses if s.name.startswith(self.namespace))
+            return next((s for s in own if s.name.endswith(camera) and text in told(s)), None)
 
         return self.until(matching, each)
 
@@ -119,6 +124,10 @@ class Bench:
         self.status("")  # by then the node has discovered this client too
         self.until(client.service_is_ready)
         return self.until(client.call_async(kind.Request(**fields)).result)
+
+    def set(self, name, value):
+        change = Parameter(name, value=value).to_parameter_msg()
+        return self.call(SetParameters, "set_parameters", parameters=[change]).results[0]
 
     def interrupt(self, number=signal.SIGINT):
         os.killpg(self.process.pid, number)

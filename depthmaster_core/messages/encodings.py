@@ -46,6 +46,7 @@ SEMI_PLANAR = {
     "nv21": (0.5, cv2.COLOR_YUV2RGB_NV21),
     "nv24": (2, None),
 }
+DEPTH_FORMAT = re.compile(r"16UC1|32FC1|.*compressedDepth", re.IGNORECASE)
 _VIDEO_STARTS = (b"\0\0\1", b"\0\0\0\1")
 # BT.601 in studio range, as OpenCV reads the other YUV forms.
 _RGB_FROM_YUV = np.array(
@@ -82,7 +83,7 @@ def decode_raw(
         colour = rows[height:].reshape(height, step, 2)[:, :width]
         return cv2.transform(cv2.merge([rows[:height, :width], colour]), _RGB_FROM_YUV)
     pixels = rows[:, :row].reshape(-1, width, channels, size)[..., 0 if big_endian else -1]
-    return pixels if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
+    return np.ascontiguousarray(pixels) if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
 
 
 def decode_compressed(data: memoryview, format: str) -> np.ndarray:
@@ -93,7 +94,7 @@ def decode_compressed(data: memoryview, format: str) -> np.ndarray:
             f"the frames are H.264 or H.265 video (format {format!r}), not JPEG or PNG; read the "
             "driver's decoded topic, which for an Insta360 is /dual_fisheye/image"
         )
-    if re.match(r"16uc1|32fc1|.*compresseddepth", stated):
+    if DEPTH_FORMAT.match(stated):
         raise DepthMasterError(f"format {format!r} is a depth image; name the camera's own topic")
     rgb = read_image(bytes(data), upright=False)
     if mosaic := re.fullmatch(r"(bayer_\w{4})\d+; \w+ compressed ?(bayer\w+|mono\d+)?", stated):

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.messages.reading import CAMERA_INFO, CLOUD, IMAGE, TRANSFORMS
+from depthmaster_core.messages.reading import CAMERA_INFO, CLOUD, IMAGE, SCAN, TRANSFORMS
 from depthmaster_core.messages.transforms import quaternion
+from depthmaster_core.products.scan import LaserScan
 
 _FLOAT32 = 7  # as PointField names it
 
@@ -61,6 +62,12 @@ def cloud(header: Any, points: np.ndarray) -> Message:
         data=_bytes(points),
         is_dense=points.ndim == 1,
     )
+
+
+def scan(header: Any, scan: LaserScan) -> Message:
+    limits = "angle_min", "angle_max", "angle_increment", "range_min", "range_max"
+    fields = {name: float(getattr(scan, name)) for name in limits}
+    return Message(SCAN, header=header, ranges=scan.ranges.astype(np.float32), **fields)
 
 
 def camera_info(header: Any, camera: Pinhole) -> Message:

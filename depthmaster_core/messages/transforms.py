@@ -7,6 +7,8 @@ import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
 
+MOST_AGE = 0.5  # seconds between a moving frame's transform and the time that it is used for
+
 
 def pose(rotation: np.ndarray, translation: Any = (0, 0, 0)) -> np.ndarray:
     matrix = np.eye(4)

@@ -7,10 +7,9 @@ import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.messages.reading import frame_of, nanoseconds
-from depthmaster_core.messages.transforms import to_pose
+from depthmaster_core.messages.transforms import MOST_AGE, to_pose
 
 HISTORY = 2000  # transforms kept for each moving frame
-MOST_AGE = 0.5  # seconds between a moving frame's transform and the time that it is used for
 
 
 class FrameTree:

@@ -9,8 +9,6 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
@@ -39,6 +37,7 @@ def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
     sent = image_message(header(7), rgb, "rgb8")
     distance, sky, cloud = bench.answer(images, sent, "range/image", "sky_mask", "points")
 
+    assert distance.header == sky.header == cloud.header == sent.header
     assert (distance.encoding, sky.encoding) == ("32FC1", "mono8")
     distance, expected = pixels(distance, np.float32), small(rgb, camera)
     assert np.array_equal(pixels(sky, np.uint8) == 255, np.isposinf(distance))
@@ -48,9 +47,7 @@ def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
     assert np.median(np.abs(distance[540:] / expected.range[540:] - 1)) < 0.01
 
     assert [(f.name, f.offset) for f in cloud.fields] == [("x", 0), ("y", 4), ("z", 8), ("rgb", 12)]
-    assert (
-        250_000 < cloud.width <= 550_000 and len(cloud.data) == cloud.row_step == 16 * cloud.width
-    )
+    assert 10_000 < cloud.width <= 30_000 and len(cloud.data) == cloud.row_step == 16 * cloud.width
     points = np.frombuffer(cloud.data, np.float32).reshape(-1, 4)[:, :3]
     u, v = np.rint(camera.project(points)).astype(int).T
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), distance[v, u], rtol=1e-4)
@@ -105,15 +102,6 @@ def test_a_rectified_topic_uses_p_from_a_latched_camera_info(bench):
     assert out.k[0] == 90 and np.array_equal(pixels(color, np.uint8), PANORAMA)
 
 
-def test_without_camera_info_the_focal_length_is_estimated(bench):
-    bench.start("pinhole", **QUICK)
-    images = bench.node.create_publisher(Image, "image", RELIABLE)
-    bench.listen(CameraInfo, "depth/camera_info")
-    (info,) = bench.answer(images, frame(1), "depth/camera_info")
-    assert info.k[0] == info.k[4] > 0 and (info.k[2], info.k[5]) == (63.5, 31.5)
-    assert "the focal length is estimated" in bench.log
-
-
 def test_bad_frames_are_reported_once_and_the_node_goes_on(bench):
     bench.start("pano", **QUICK)
     bench.status("nothing publishes Image")
@@ -163,19 +151,12 @@ def test_lifecycle_and_parameter_changes(bench):
     def change(transition):
         return bench.call(ChangeState, "change_state", transition=Transition(id=transition)).success
 
-    def set_parameter(name, value):
-        return bench.call(
-            SetParameters,
-            "set_parameters",
-            parameters=[Parameter(name, value=value).to_parameter_msg()],
-        ).results[0]
-
     bench.start("pano", autostart=False, model="nowhere.pt", **QUICK)
     assert not change(Transition.TRANSITION_CONFIGURE)
-    assert set_parameter("model", "small").successful
+    assert bench.set("model", "small").successful
     assert change(Transition.TRANSITION_CONFIGURE) and change(Transition.TRANSITION_ACTIVATE)
-    assert "clean up the node" in set_parameter("tokens", 49).reason
-    assert set_parameter("max_points", 100).successful
+    assert "clean up the node" in bench.set("tokens", 49).reason
+    assert bench.set("max_points", 100).successful
     images = bench.node.create_publisher(Image, "image", RELIABLE)
     bench.listen(PointCloud2, "points")
     assert bench.answer(images, frame(1), "points")[0].width <= 100
@@ -190,7 +171,11 @@ def test_lifecycle_and_parameter_changes(bench):
 
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({"model": "nowhere.pt"}, "model nowhere.pt not found"), ({"tokens": -1}, "tokens is -1")],
+    [
+        ({"model": "nowhere.pt"}, "model nowhere.pt not found"),
+        ({"tokens": -1}, "tokens is -1"),
+        ({"camera_heigth": 1}, "did you mean camera_height?"),
+    ],
 )
 def test_a_bad_start_is_one_message(bench, parameters, message):
     bench.start("pano", **parameters)
