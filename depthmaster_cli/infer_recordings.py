@@ -25,6 +25,8 @@ from depthmaster_core.sensor.topics import Topic
 if TYPE_CHECKING:
     from depthmaster_core.estimator import DepthEstimator
 
+Sink = Callable[[int, Measurement], None]  # takes the time of recording too
+
 MOST_COMPLAINTS = 10  # different ones about one recording
 
 
@@ -46,7 +48,9 @@ def infer_recording(
         replay = Replay(recording, parameters, every)
         sensors = replay.sensors(estimator())
         chosen = _chosen(sensors, topics)
-        sinks = [_Publisher(stack.enter_context(new_bag(target, storage)), chosen).publish]
+        sinks: list[Sink] = [
+            _Publisher(stack.enter_context(new_bag(target, storage)), chosen).publish
+        ]
         if isinstance(recording, Video) and len(sensors) == 1:
             preview = new_video(out / f"{stem}.preview.mp4", recording.rate / every)
             add = stack.enter_context(preview)
@@ -79,9 +83,7 @@ class _Publisher:
             self._bag.write(f"/{NODE_NAME}/{name}", time, topic.make(measurement))
 
 
-def _drain(
-    outcomes: Iterable[Outcome], sinks: list[Callable[[int, Measurement], None]]
-) -> tuple[int, int]:
+def _drain(outcomes: Iterable[Outcome], sinks: list[Sink]) -> tuple[int, int]:
     """How many frames gave a result, and how many did not."""
     done = failed = unanchored = 0
     complaints: set[str] = set()

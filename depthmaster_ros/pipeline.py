@@ -62,7 +62,7 @@ class Pipeline:
     def _receive(self, image: Any) -> None:
         self._health.received += 1
         self._health.last_frame = time.monotonic()
-        if self._outputs.wanted:
+        if self._inputs and self._outputs.wanted:
             self._health.dropped += self._worker.offer((image, self._inputs, time.monotonic()))
 
     def _work(self, frame: tuple[Any, Inputs, float]) -> None:
