@@ -47,7 +47,7 @@ class Pipeline:
     def destroy(self) -> None:
         self.stop()
         self._worker.stop()
-        self._sender.stop()
+        self._sender.stop(patience=2)  # A publisher in use would keep its shared memory at exit.
         self._outputs.destroy()
 
     def status(self) -> tuple[bytes, str, dict[str, object]]:

@@ -12,8 +12,9 @@ class Worker(Generic[T]):
         self._work = work
         self._waiting: T | None = None
         self._changed = threading.Condition()
-        self.stopped = False
-        threading.Thread(target=self._run, name="depthmaster", daemon=True).start()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._run, name="depthmaster", daemon=True)
+        self._thread.start()
 
     def offer(self, item: T) -> bool:
         """Make this the next item. Returns whether it displaced one that was waiting."""
@@ -22,17 +23,18 @@ class Worker(Generic[T]):
             self._changed.notify()
         return displaced
 
-    def stop(self) -> None:
-        """Take no more items. Does not wait for the one in hand."""
+    def stop(self, patience: float = 0) -> None:
+        """Take no more items, and wait up to so many seconds for the one in hand."""
         with self._changed:
-            self.stopped = True
+            self._stopped = True
             self._changed.notify()
+        self._thread.join(patience)
 
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self.stopped or self._waiting is not None)
+                self._changed.wait_for(lambda: self._stopped or self._waiting is not None)
                 item, self._waiting = self._waiting, None
-            if self.stopped or item is None:
+            if self._stopped or item is None:
                 return
             self._work(item)

@@ -17,10 +17,10 @@ from depthmaster_core.scale.settings import ScaleState
 from depthmaster_core.sensor.measurement import Measurement, own_frames
 from depthmaster_core.sensor.settings import Settings
 from depthmaster_core.sensor.topics import output_topics
-from depthmaster_core.stream import Stream
 
 if TYPE_CHECKING:
     from depthmaster_core.estimator import DepthEstimator
+    from depthmaster_core.stream import Stream
 
 # A frame's (4, 4) pose in another, at a time in nanoseconds. Raises DepthMasterError.
 Lookup = Callable[[str, str, int], np.ndarray]
@@ -29,7 +29,7 @@ ANCHORS_KEPT = 20  # a 360° camera's frame may come half a second after the sca
 TREMOR = 0.003  # radians: a smaller turn in TF is not worth new sampling tables
 
 
-def open_stream(estimator: "DepthEstimator", settings: Settings) -> Stream:
+def open_stream(estimator: "DepthEstimator", settings: Settings) -> "Stream":
     """With all but the camera, which may differ from frame to frame."""
     mask = settings["body_mask"] or None
     return estimator.stream(None, settings.mount, mask, settings.size, settings.scale)
