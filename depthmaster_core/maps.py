@@ -27,6 +27,11 @@ class Maps:
     def camera(self) -> Camera:
         return self.surface.camera
 
+    @property
+    def pixel_angle(self) -> float:
+        """Radians between the network's pixels, in the middle of a view."""
+        return self.canonicalizer.pixel_angle(self.surface)
+
     @cached_property
     def color(self) -> Array:
         return self.canonicalizer.color(self.frame)

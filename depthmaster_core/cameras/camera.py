@@ -42,6 +42,11 @@ class Camera(ABC):
     def pixels_per_radian(self) -> float:
         """On the optical axis."""
 
+    @property
+    def sees_all(self) -> bool:
+        """Whether every direction is known to be in the image."""
+        return False
+
     def halved(self) -> "Camera":
         return self.resized(self.width // 2, self.height // 2)
 

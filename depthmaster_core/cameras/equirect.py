@@ -37,6 +37,10 @@ class Equirect(Camera):
     def pixels_per_radian(self) -> float:
         return self.height / math.radians(self.top - self.bottom)
 
+    @property
+    def sees_all(self) -> bool:
+        return self.top - self.bottom == 180
+
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
         right = ((pixels[..., 0] + 0.5) / self.width - 0.5) * math.tau
         down = (pixels[..., 1] + 0.5) / self.pixels_per_radian - math.radians(self.top)

@@ -64,6 +64,10 @@ class Canonicalizer(ABC):
     def points(self, surface: Surface) -> Array:
         """(V, h, w, 3) metres in the views' frame."""
 
+    @abstractmethod
+    def pixel_angle(self, surface: Surface) -> float:
+        """Radians between two pixels in the middle of a view."""
+
     def color(self, frame: Array) -> Array:
         """The frame as the output camera would have seen it."""
         return rescale(frame, self.output.width, self.output.height)

@@ -9,10 +9,10 @@ from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.fisheye import Fisheye
 from depthmaster_core.canonical.blend import blend_for, in_stack
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Hold, Surface, if_sky
-from depthmaster_core.canonical.sampler import Sampler, angular_step
+from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
 from depthmaster_core.canonical.unseen import stand_ins
-from depthmaster_core.views import FACE_AXES, FACE_EXTENT, Layout, Prediction
+from depthmaster_core.views import FACE_AXES, FACE_EXTENT, Layout, Prediction, face_focal
 
 
 class CubeCanonicalizer(Canonicalizer):
@@ -29,7 +29,7 @@ class CubeCanonicalizer(Canonicalizer):
         super().__init__(source, output, Layout.cube(tokens), mount.turn.T)
         self._blend = blend_for(self.layout.width)
         rays = stand_ins(source.camera, self._blend.rays, self.turn)
-        self._sampler = Sampler(source.camera, rays, angular_step(self._blend.rays))
+        self._sampler = Sampler(source.camera, rays, 1 / face_focal(self.layout.width))
 
     def sample(self, frame: Array) -> Array:
         return self._sampler(frame)
@@ -38,6 +38,9 @@ class CubeCanonicalizer(Canonicalizer):
         finite = if_sky(prediction.finite)  # blending cannot make sky where no face has any
         finite = None if finite is None else self._blend(finite)
         return Surface(self.output, self._blend(prediction.range), finite, prediction.normals)
+
+    def pixel_angle(self, surface: Surface) -> float:
+        return 1 / face_focal(self.layout.width)
 
     def points(self, surface: Surface) -> Array:
         return beside(surface.distance, self._blend.rays) * surface.distance[..., None]

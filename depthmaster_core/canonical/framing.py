@@ -9,19 +9,23 @@ from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.mount import Mount
 from depthmaster_core.views import Layout
 
-# Degrees that the network takes in its stride. Correcting less would only blur the picture.
-SLIGHT_ROLL, SLIGHT_OFFSET = 5.0, 5.0
+SLIGHT_ROLL = 15.0  # degrees; undoing less costs more in empty corners than it gains
 
 
-def upright(camera: Pinhole, mount: Mount) -> np.ndarray:
-    """(3, 3): from a view that has no roll and looks at the picture's middle, to the camera."""
-    x, y, z = camera.unproject(np.array([camera.width - 1, camera.height - 1]) / 2)
-    turn = np.eye(3, dtype=np.float32)
-    if math.degrees(math.acos(min(z, 1))) > SLIGHT_OFFSET:
-        turn = rotation(math.atan2(x, z), -math.asin(y), 0)
+def upright(mount: Mount) -> np.ndarray:
+    """(3, 3): from a view that has little or no roll, to the camera.
+
+    Pitch stays, since the network knows photos that look up and down, but not keystoned ones.
+    """
     quarters = 90 * round(mount.roll / 90)
     roll = mount.roll if abs(mount.roll - quarters) > SLIGHT_ROLL else quarters
-    return turn @ rotation(0, 0, -math.radians(roll % 360))
+    return rotation(0, 0, -math.radians(roll % 360))
+
+
+def mirrored_into(camera: Pinhole, rays: np.ndarray) -> np.ndarray:
+    """The rays, with those that miss the picture mirrored in its edges."""
+    size = np.array([camera.width, camera.height], np.float32)
+    return camera.unproject(size - abs((camera.project(rays) + 0.5) % (2 * size) - size) - 0.5)
 
 
 def framed(camera: Pinhole, turn: np.ndarray, tokens: int) -> tuple[Pinhole, Layout]:

@@ -10,7 +10,7 @@ from depthmaster_core.arrays import Array, Table, beside, namespace
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Hold, Lookup, Surface, if_sky
-from depthmaster_core.canonical.framing import framed, upright
+from depthmaster_core.canonical.framing import framed, mirrored_into, upright
 from depthmaster_core.canonical.recovery import recover
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
@@ -21,7 +21,8 @@ from depthmaster_core.views import Prediction
 class PhotoCanonicalizer(Canonicalizer):
     """Unless `calibrated`, only the camera's size is used, and the focal length is fitted.
 
-    `shifted` says whether the network's points are known only up to a z shift.
+    `shifted` says whether the network's points are known only up to a z shift. The fit takes
+    the principal point as centred, as the network does, and its depth is put on the true rays.
     """
 
     output: Pinhole
@@ -29,7 +30,7 @@ class PhotoCanonicalizer(Canonicalizer):
     def __init__(
         self, source: Source, tokens: int, output: Pinhole, calibrated: bool, shifted: bool
     ) -> None:
-        turn = upright(output, source.mount)
+        turn = upright(source.mount)
         view, layout = framed(output, turn, tokens)
         super().__init__(source, output, layout, turn)
         self._view, self._calibrated, self._shifted = view, calibrated, shifted
@@ -38,13 +39,12 @@ class PhotoCanonicalizer(Canonicalizer):
 
         self._distorted = isinstance(source.camera, Pinhole) and source.camera.lens is not None
         self._turned = not np.array_equal(turn, np.eye(3))
-        straight = view.tabulated(view.unproject)
-        rays = straight @ turn.T
-        self._sampler = Sampler(source.camera, rays) if self._distorted or self._turned else None
+        rays = view.tabulated(view.unproject) @ turn.T
+        self._sampler = None
+        if self._distorted or self._turned:
+            self._sampler = Sampler(source.camera, mirrored_into(output, rays), 1 / view.fy)
         seen = source.sees(rays)
         self._trust = None if seen.all() else seen.astype(np.float32)
-        # Depth along the camera's axis, for each metre along the view's.
-        self._tilt = None if turn[2, 2] == 1 else rays[..., 2] / straight[..., 2]
 
     def sample(self, frame: Array) -> Array:
         if self._sampler:
@@ -60,17 +60,15 @@ class PhotoCanonicalizer(Canonicalizer):
         if fit is None:
             return Surface(self.output, prediction.finite * math.nan, None)
         depth, focal = fit
-        if self._tilt is not None:
-            depth = depth * beside(depth, self._tilt)
         camera = _zoomed(self.output, focal / self._focal)
         return Surface(camera, depth[None], if_sky(prediction.finite), prediction.normals)
 
+    def pixel_angle(self, surface: Surface) -> float:
+        return 1 / (self._view.pixels_per_radian * self._zoom(surface.camera))
+
     def points(self, surface: Surface) -> Array:
-        depth = surface.distance
-        if self._tilt is not None:
-            depth = depth / beside(depth, self._tilt)
         view = _zoomed(self._view, self._zoom(surface.camera))
-        return namespace(depth).stack(view.lift(depth), -1)
+        return namespace(surface.distance).stack(view.lift(surface.distance), -1)
 
     def color(self, frame: Array) -> Array:
         return self._rectifier(frame) if self._distorted else super().color(frame)

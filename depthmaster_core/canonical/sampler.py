@@ -17,7 +17,7 @@ class Sampler:
     """
 
     def __init__(self, camera: Camera, rays: np.ndarray, step: float | None = None) -> None:
-        self._shape, step = rays.shape[:-1], step or angular_step(rays)
+        self._shape, step = rays.shape[:-1], step or _angular_step(rays)
         self._halvings = []
         while camera.pixels_per_radian * step >= 2 and min(camera.width, camera.height) > 1:
             camera = camera.halved()
@@ -42,7 +42,7 @@ def as_map(pixels: np.ndarray) -> np.ndarray:
     return pixels.astype(np.float32, copy=False)
 
 
-def angular_step(rays: np.ndarray) -> float:
+def _angular_step(rays: np.ndarray) -> float:
     """Radians between two rows of rays, in the middle of the first view."""
     view = rays.reshape(-1, *rays.shape[-3:])[0]
     row, column = (view.shape[0] - 1) // 2, view.shape[1] // 2

@@ -1,13 +1,48 @@
-"""What the network is shown where the camera sees nothing."""
+"""What the network is shown where the camera sees nothing.
+
+The seen half, mirrored in an upright plane, looks like a whole place with one floor. The network
+does better on that than on a flat colour.
+"""
 
 import numpy as np
 
-from depthmaster_core.cameras.camera import Camera
+from depthmaster_core.cameras.camera import Camera, normalized
+
+_MIRROR = np.array([1, 1, -1], np.float32)
+_AXIS = np.array([0, 0, 1], np.float32)
 
 
 def stand_ins(camera: Camera, rays: np.ndarray, turn: np.ndarray) -> np.ndarray:
     """The level cube's (6, n, n, 3) rays in the camera's frame, each unseen one replaced."""
     turned = rays @ turn.T
+    if camera.sees_all:
+        return turned
     unseen = ~camera.contains(camera.project(turned))
-    turned[unseen] = (rays[unseen] * np.array([1, 1, -1], np.float32)) @ turn.T
+    level = rays[unseen]
+    others = np.where(level[:, 2:] < 0, level * _MIRROR, level) @ turn.T
+    beyond = _unimaged(camera, others)
+    others[beyond] = _mirrored_in_rim(camera, others[beyond])
+    turned[unseen] = others
     return turned
+
+
+def _unimaged(camera: Camera, rays: np.ndarray) -> np.ndarray:
+    """Past the lens. Past the sensor alone, the sampler repeats the image's border."""
+    return np.isnan(camera.project(rays)[:, 0])
+
+
+def _mirrored_in_rim(camera: Camera, rays: np.ndarray) -> np.ndarray:
+    """(N, 3): for what a pitched or narrower lens still misses."""
+    rim = _on_the_rim(camera, rays)
+    mirrored = 2 * (rim * rays).sum(axis=-1, keepdims=True) * rim - rays
+    return np.where(_unimaged(camera, mirrored)[:, None], rim, mirrored)
+
+
+def _on_the_rim(camera: Camera, rays: np.ndarray) -> np.ndarray:
+    """(N, 3): the last imaged rays on the way from the optical axis to each, by bisection."""
+    inner, outer = np.broadcast_to(_AXIS, rays.shape), rays
+    for _ in range(7):
+        middle = normalized(inner + outer)
+        beyond = _unimaged(camera, middle)[:, None]
+        inner, outer = np.where(beyond, inner, middle), np.where(beyond, middle, outer)
+    return inner

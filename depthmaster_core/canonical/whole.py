@@ -24,6 +24,9 @@ class WholeCanonicalizer(Canonicalizer):
     def restore(self, prediction: Prediction, hold: Hold | None = None) -> Surface:
         return Surface(self.output, prediction.range, if_sky(prediction.finite), prediction.normals)
 
+    def pixel_angle(self, surface: Surface) -> float:
+        return 1 / self._view.pixels_per_radian
+
     def points(self, surface: Surface) -> Array:
         return beside(surface.distance, self._rays) * surface.distance[..., None]
 
