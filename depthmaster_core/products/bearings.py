@@ -9,13 +9,12 @@ from depthmaster_core.arrays import to_host
 from depthmaster_core.cameras.camera import Camera, normalized
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.mount import Mount
-from depthmaster_core.resampling import remap
 from depthmaster_core.result import DepthResult
 from depthmaster_core.views import FACE_EXTENT
 
 FINEST = 0.005  # radians between rays, however fine the network is
 STEEPEST = 4.0  # rise over run
-SPREAD = 0.05  # steep rows lie this much of their rise apart, since what they meet is near
+SPREAD = 0.025  # steep rows lie this much of their rise apart, since what they meet is near
 
 
 class Bearings:
@@ -27,9 +26,9 @@ class Bearings:
     def __init__(self, camera: Camera, mount: Mount, bins: int, pixel: float) -> None:
         self.increment = math.tau / bins
         self.per_bin = max(1, round(self.increment / pixel))
-        self.per_pixel = math.ceil(pixel * self.per_bin / self.increment)
-        rows = math.ceil(math.asinh(STEEPEST * SPREAD / pixel) / SPREAD)
-        rise = np.sinh(SPREAD * np.arange(-rows, rows + 1)) * pixel / SPREAD
+        most = math.ceil(math.asinh(STEEPEST * SPREAD / pixel) / SPREAD)
+        steps = np.arange(-most, most + 1)
+        rise = np.sinh(SPREAD * steps) * pixel / SPREAD
 
         centres = (np.arange(bins) - bins // 2) * self.increment
         within = ((np.arange(self.per_bin) + 0.5) / self.per_bin - 0.5) * self.increment
@@ -40,32 +39,32 @@ class Bearings:
 
         first, count = _arc(np.flatnonzero(seen.reshape(bins, -1).any(axis=1)), bins)
         columns = (first * self.per_bin + np.arange(count * self.per_bin)) % len(angles)
-        kept = np.ix_(columns, np.flatnonzero(seen.any(axis=0) | (rise == 0)))
-        self.angle_min, self.is_ring = float(centres[first]), count == bins
-        self.angles = angles[columns].astype(np.float32)  # (columns, 1)
-        self.rise = rise[kept[1][0]].astype(np.float32)  # (rows,)
-        self.seen, self._rays = seen[kept], rays[kept].astype(np.float32)
-        self._pixels = np.nan_to_num(camera.project(self._rays)).astype(np.float32)
-        along = self._rays[..., 2] if isinstance(camera, Pinhole) else 1
-        self._run = np.where(
-            self.seen, 1 / np.hypot(1, self.rise) / np.where(self.seen, along, 1), np.nan
-        ).astype(np.float32)
+        rows = np.flatnonzero(seen.any(axis=0) | (np.abs(steps) <= 2))
+        self.angle_min = float(centres[first])
+        self.directions = level[columns, 0, :2].astype(np.float32)  # (columns, 2) x and y
+        self.rise = rise[rows].astype(np.float32)  # (rows,) over the run
+        # (2, columns): the column a pixel away on either side, or further within at the ends.
+        apart = math.ceil(pixel * self.per_bin / self.increment)
+        padded = np.pad(np.arange(len(columns)), apart, "wrap" if count == bins else "reflect")
+        self.neighbours = np.stack([padded[: -2 * apart], padded[2 * apart :]])
+        self._rays = rays[np.ix_(columns, rows)].astype(np.float32)
 
     @staticmethod
     def of(result: DepthResult, bins: int) -> "Bearings":
-        camera, (views, _, width) = result.camera, result.maps.surface.distance.shape
+        camera, layout = result.maps.surface.camera, result.maps.canonicalizer.layout
         if isinstance(camera, Pinhole):
-            pixel = camera.width / camera.fx / width
+            span = math.sqrt(camera.width / camera.fx * camera.height / camera.fy)
+            pixel = span / math.sqrt(layout.width * layout.height)
         else:
-            pixel = (2 * FACE_EXTENT if views > 1 else math.tau) / width
-        return _bearings(camera, result.mount, bins, max(pixel, FINEST))
+            pixel = (2 * FACE_EXTENT if layout.is_cube else math.tau) / layout.width
+        return _bearings(result.camera, result.mount, bins, max(pixel, FINEST))
 
     def away(self, result: DepthResult) -> np.ndarray:
         """(columns, rows) horizontal metres to what each ray meets. Sky +Inf, unknown NaN."""
-        return to_host(remap(result.maps.distance(), self._pixels, nearest=True)) * self._run
+        return to_host(result.maps.range_along(self._rays)) / np.hypot(1, self.rise)
 
 
-_bearings = lru_cache(maxsize=8)(Bearings)
+_bearings = lru_cache(maxsize=16)(Bearings)
 
 
 def _arc(seen: np.ndarray, bins: int) -> tuple[int, int]:

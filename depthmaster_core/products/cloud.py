@@ -1,6 +1,7 @@
 """Coloured point clouds, in the byte layout that RViz and PCL read."""
 
 import math
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ def point_cloud(
 
     fields = [maps.color[::stride, ::stride], *axes]
     if normals:
-        directions = maps.normals()[::stride, ::stride]
+        directions = maps.normals(stride)
         fields += [directions[..., axis] for axis in range(3)]
     record = POINT_NORMAL if normals else POINT
     if organized:
@@ -76,7 +77,8 @@ def check_cloud(
     """Raise unless `point_cloud` can take these."""
     for name, value in (("min_range", min_range), ("max_range", max_range), ("voxel", voxel)):
         check_number(name, value, zero=True)
-    check_number("stride", stride)
+    if not isinstance(stride, Integral) or stride < 1:
+        raise DepthMasterError(f"stride is {stride}, but must be a whole number from 1")
     if 0 < max_range <= min_range:
         raise DepthMasterError(f"min_range is {min_range}, but max_range only {max_range}")
     if voxel and organized:

@@ -1,5 +1,7 @@
 """A laser scan: the nearest obstacle on each bearing, within a band of height."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +10,11 @@ from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.products.bearings import Bearings
 from depthmaster_core.products.edges import EDGE_TOLERANCE
 from depthmaster_core.result import DepthResult
-from depthmaster_core.scale.floor import Floor, find_floor
 from depthmaster_core.scale.sample import Sample
-from depthmaster_core.scale.settings import Declined, check_number
+from depthmaster_core.scale.settings import Declined, Floor, check_number
 
 HORIZON = 0.03  # rise over run: the far ground, within this of level, may be taken for sky
+DROP = 1.5  # camera heights; what lies farther down is no ground to drive on
 SAME_FLOOR = 0.15  # how far the floor that is seen may be from the camera's height, as a share
 
 
@@ -78,35 +80,49 @@ def laser_scan(result: DepthResult, settings: Scan | None = None) -> LaserScan:
 
 def _floor(result: DepthResult, height: float | None) -> Floor | None:
     """The floor as it is seen, if it is: the slightest tilt would lift it into the band."""
-    try:
-        floor = find_floor(Sample(result).points() @ result.mount.rotation.T)
-        if height is None or abs(floor.height / height - 1) < SAME_FLOOR:
-            return floor
-    except Declined:
-        pass
-    return None if height is None else Floor(height)
+    floor, factor = result.scale.floor, result.scale.factor
+    if floor is None:
+        with suppress(Declined):
+            floor, factor = Sample(result).floor(), 1
+    if floor and (height is None or abs(floor.drop * factor / height - 1) < SAME_FLOOR):
+        return floor._replace(height=floor.height * factor)
+    return None if height is None else Floor(height, (0, 0), height, math.inf)
 
 
 def _over_floor(grid: Bearings, away: np.ndarray, floor: Floor, settings: Scan) -> np.ndarray:
     """(columns,) metres to the nearest obstacle, +Inf if there is shown to be none, or NaN."""
-    rise = grid.rise - floor.slope[0] * np.cos(grid.angles) - floor.slope[1] * np.sin(grid.angles)
-    height = floor.height + away * rise
-    nearest = _nearest(grid, away, (height > settings.min_height) & (height < settings.max_height))
+    rise = grid.rise - grid.directions @ np.array(floor.slope, np.float32)[:, None]
+    bottom, top = settings.min_height - floor.height, settings.max_height - floor.height
+    up = away * rise
+    nearest = _nearest(grid, away, (up > bottom) & (up < top))
 
-    # Sky where the floor should be is a mistake, and may be a wall. So may a hole in the depth,
-    # but not one that starts at the bottom of the view: that is the robot's own body.
-    finite = np.isfinite(away)
-    hole = np.isnan(away) & grid.seen & np.logical_or.accumulate(finite, axis=1)
-    descends = rise < -min(HORIZON, floor.height / settings.range_max)
-    doubt = _third_least(np.where((np.isinf(away) | hole) & descends, floor.height / -rise, np.inf))
+    # A bearing is free if a low ray meets a surface beyond the range, and none under it failed to.
+    gaps = _gaps(away)
+    low = rise < (bottom + top) / 2 / settings.range_max
+    beyond = low & (away > settings.range_max) & (up > -DROP * floor.height)
+    free = _first(beyond) < _first(gaps)
 
-    low = floor.height + settings.range_max * rise < (settings.min_height + settings.max_height) / 2
-    free = (finite & low & (away > settings.range_max)).any(axis=1) & np.isinf(doubt)
+    # Where the floor should go on, and a gap of more than a pixel begins, there may be a wall.
+    doubtful = gaps[:, 1:-2] & gaps[:, 2:-1] & gaps[:, 3:]
+    doubtful &= rise[:, :-3] < -min(HORIZON, floor.height / settings.range_max)
+    last_seen = rise[np.arange(len(rise)), doubtful.argmax(axis=1)]
+    doubt = np.where(doubtful.any(axis=1), -floor.height / last_seen, np.inf)
+    free &= np.isinf(doubt)
     # What is seen behind a doubtful place must not clear it.
-    marked = nearest <= settings.range_max
-    return np.where(marked, np.minimum(nearest, doubt), np.where(free, np.inf, np.nan)).astype(
-        np.float32
-    )
+    marked, others = np.minimum(nearest, doubt), np.where(free, np.inf, np.nan)
+    return np.where(nearest <= settings.range_max, marked, others).astype(np.float32)
+
+
+def _gaps(away: np.ndarray) -> np.ndarray:
+    """Sky, and holes in the depth. What is unknown at a column's ends is merely out of view."""
+    unknown, rows = np.isnan(away), np.arange(away.shape[1], dtype=np.int16)
+    start, end = _first(~unknown), len(rows) - _first(~unknown[:, ::-1])
+    return np.isinf(away) | unknown & (rows > start[:, None]) & (rows < end[:, None])
+
+
+def _first(where: np.ndarray) -> np.ndarray:
+    """(columns,) the lowest row that is true, or the number of rows."""
+    return np.where(where.any(axis=1), where.argmax(axis=1), where.shape[1]).astype(np.int16)
 
 
 def _nearest(grid: Bearings, away: np.ndarray, in_band: np.ndarray) -> np.ndarray:
@@ -114,17 +130,11 @@ def _nearest(grid: Bearings, away: np.ndarray, in_band: np.ndarray) -> np.ndarra
 
     One pixel reaches two rows and two columns, so that takes three of either.
     """
-    lower, middle, upper = away[:, :-2], away[:, 1:-1], away[:, 2:]
-    between = (np.minimum(lower, upper) * (1 + EDGE_TOLERANCE) < middle) & (
-        middle * (1 + EDGE_TOLERANCE) < np.maximum(lower, upper)
-    )
-    in_band[:, 1:-1] &= ~between
-    distance = np.where(in_band, away, np.inf)
-    step = grid.per_pixel
-    least = np.pad(distance.min(axis=1), step, "wrap" if grid.is_ring else "reflect")
-    across = np.maximum(least[step:-step], np.maximum(least[: -2 * step], least[2 * step :]))
-    return np.minimum(across, _third_least(distance))
-
-
-def _third_least(values: np.ndarray) -> np.ndarray:
-    return np.partition(values, 2, axis=1)[:, 2]
+    # A smear along a level edge would be a row of phantoms, if it crossed the band.
+    farther = away * np.float32(1 + EDGE_TOLERANCE)
+    recedes, nears = farther[:, :-1] < away[:, 1:], farther[:, 1:] < away[:, :-1]
+    in_band[:, 1:-1] &= ~(recedes[:, :-1] & recedes[:, 1:] | nears[:, :-1] & nears[:, 1:])
+    distance = np.where(in_band, away, np.float32(np.inf))
+    least = distance.min(axis=1)
+    across = np.maximum(least, least[grid.neighbours].max(axis=0))
+    return np.minimum(across, np.partition(distance, 2, axis=1)[:, 2])

@@ -38,8 +38,8 @@ def cone_points(distance: float, field_of_view: float) -> np.ndarray:
     return distance * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=-1)
 
 
-def anchored_factor(sample: Sample, anchors: Anchors) -> float:
-    """The factor that lays the sample onto most of the points. Raises `Declined`."""
+def anchored_factor(sample: Sample, anchors: Anchors) -> tuple[float, int]:
+    """The factor that lays the sample onto most points, and how many agree. Raises `Declined`."""
     points = anchors.points[:: len(anchors.points) // MAX_ANCHORS + 1].astype(np.float32)
     true = np.linalg.norm(points, axis=-1)
     real = (true > 0) & (true < math.inf)
@@ -48,10 +48,10 @@ def anchored_factor(sample: Sample, anchors: Anchors) -> float:
     if not len(ratios):
         raise Declined("no point falls on a surface in view")
     if anchors.nearest:
-        return math.exp(ratios.max())
+        return math.exp(ratios.max()), 1
     agreeing = ratios[np.abs(ratios - np.median(ratios)) < AGREEMENT]
     if len(agreeing) <= len(ratios) / 2:
         raise Declined(
             f"only {len(agreeing)} of {len(ratios)} points agree on a scale; check their transform"
         )
-    return math.exp(np.median(agreeing))
+    return math.exp(np.median(agreeing)), len(agreeing)

@@ -8,7 +8,6 @@ import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.scale.anchors import Anchors, anchored_factor
-from depthmaster_core.scale.floor import find_floor
 from depthmaster_core.scale.motion import scale_drift
 from depthmaster_core.scale.sample import Picture, Sample
 from depthmaster_core.scale.settings import Declined, Scale, ScaleState
@@ -22,6 +21,7 @@ MAX_CORRECTION = 8.0  # times, either way
 # Furniture that is taken for the floor always makes things seem farther away, so a floor that
 # asks for SUSPECT times the expected scale must also reach BROAD metres, which furniture does not.
 SUSPECT, BROAD = 1.35, 4.0
+FEW = 5  # so few points cannot outvote a wrong one, and may change the scale only so much
 
 
 class ScaleKeeper:
@@ -75,35 +75,40 @@ class ScaleKeeper:
         reasons = []
         if anchors is not None:
             try:
-                return ScaleState(self._from_points(sample, stamp, anchors), "points", age=0)
+                return self._from_points(expected, sample, stamp, anchors)
             except Declined as reason:
                 reasons.append(str(reason))
         if height := self._settings.camera_height:
             try:
-                factor = self._from_floor(sample, height, expected.factor)
-                return ScaleState(factor, "floor", "; ".join(reasons), age=0)
+                expected = self._from_floor(expected, sample, height)
             except Declined as reason:
                 reasons.append(str(reason))
         return replace(expected, reason="; ".join(reasons))
 
-    def _from_points(self, sample: Sample, stamp: float | None, anchors: Anchors) -> float:
+    def _from_points(
+        self, expected: ScaleState, sample: Sample, stamp: float | None, anchors: Anchors
+    ) -> ScaleState:
         apart = 0 if stamp is None or anchors.stamp is None else abs(stamp - anchors.stamp)
         if not apart <= self._settings.anchor_age:
             raise Declined(f"the points were taken {apart:.2f} s apart from the frame")
-        return self._plausible(anchored_factor(sample, anchors), "the points")
+        factor, count = anchored_factor(sample, anchors)
+        change, limit = factor / expected.factor, SUSPECT if expected.source == "held" else 2
+        if count < FEW and not 1 / limit < change < limit:
+            raise Declined(f"too few points to change the scale by {change:.2g} times")
+        return ScaleState(self._plausible(factor, "the points"), "points", age=0)
 
-    def _from_floor(self, sample: Sample, height: float, expected: float) -> float:
-        floor = find_floor(sample.points() @ sample.mount.rotation.T)
-        factor = height / floor.height
-        if factor > SUSPECT * expected and floor.reach * expected < BROAD:
-            raise Declined(
-                f"the level surface {floor.height * expected:.2f} m below may be furniture"
-            )
-        return self._plausible(factor, "the floor")
+    def _from_floor(self, expected: ScaleState, sample: Sample, height: float) -> ScaleState:
+        # Not by the plane's height: a network errs more on the slope than a mounting does.
+        floor = sample.floor()
+        below, reach = floor.drop * expected.factor, floor.reach * expected.factor
+        if height > SUSPECT * below and reach < BROAD:
+            raise Declined(f"the level surface {below:.2f} m below may be furniture")
+        factor = self._plausible(height / floor.drop, "the height")
+        return ScaleState(factor, "floor", age=0, floor=floor)
 
     def _plausible(self, factor: float, evidence: str) -> float:
         if not 1 / MAX_CORRECTION < factor / self._settings.factor < MAX_CORRECTION:
-            raise Declined(f"{evidence} would multiply depth by {factor:.3g}; are they in metres?")
+            raise Declined(f"{evidence} would multiply depth by {factor:.3g}; check the units")
         return factor
 
     def _smoothed(self, state: ScaleState, picture: Picture, elapsed: float) -> ScaleState:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from depthmaster_core.errors import DepthMasterError
 
@@ -34,12 +34,22 @@ class Scale:
             check_number(name, getattr(self, name), zero=True)
 
 
+class Floor(NamedTuple):
+    """The plane z = slope · (x, y) − height, in the level body frame about the camera."""
+
+    height: float
+    slope: tuple[float, float]
+    drop: float  # how far below the camera the part that is seen lies, on average
+    reach: float  # and how far it extends, horizontally
+
+
 @dataclass(frozen=True)
 class ScaleState:
     factor: float = 1.0  # by which the network's metres were multiplied
     source: Literal["points", "floor", "held", "network"] = "network"
     reason: str = ""  # why an anchor was declined in this frame
     age: float = math.inf  # seconds since one was last accepted
+    floor: Floor | None = None  # in the network's metres, if it is the source
 
     @property
     def lost(self) -> bool:
