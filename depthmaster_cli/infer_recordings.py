@@ -59,7 +59,8 @@ def infer_recording(
         if not done:
             raise DepthMasterError(f"no frame of {path} gave a result")
     for camera, sensor in zip(replay.cameras, sensors, strict=True):
-        say(f"{camera.image}: " + "; ".join(f"{k}: {v}" for k, v in sensor.figures().items()))
+        figures = "".join(f"\n  {name}: {value}" for name, value in sensor.figures().items())
+        say(f"{camera.image}, at its last frame:{figures}")
     say(f"wrote results for {done} of {done + failed} frames to {target}")
     return not failed
 

@@ -27,7 +27,7 @@ def run_process(body: Callable[[], int]) -> NoReturn:
     try:
         for number in _STOP_SIGNALS:
             signal.signal(number, interrupt)
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        _init()
         status = body()
     except KeyboardInterrupt:
         status = 0
@@ -38,6 +38,13 @@ def run_process(body: Callable[[], int]) -> NoReturn:
     sys.stdout.flush()
     # An inference or engine build cannot be interrupted, and would abort a finalizing interpreter.
     os._exit(status)
+
+
+def _init() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # an argument or a parameter file that ROS cannot parse
+        raise DepthMasterError(str(error)) from error
 
 
 @contextmanager

@@ -65,7 +65,7 @@ class Replay:
         self.frames = sum(-(-recording.counts[camera.image] // every) for camera in self.cameras)
         self._recording, self._every, self._tree = recording, every, FrameTree()
         needs_tf = any(camera.anchors or camera.settings["base_frame"] for camera in self.cameras)
-        self._tf = recording.topics(reading.TRANSFORMS) if needs_tf else []
+        self._tf = recording.topics(reading.TRANSFORMS, "tf/msg/tfMessage") if needs_tf else []
         for record in recording.records(t for t in self._tf if t.endswith("tf_static")):
             self._tree.add(record.message, static=True)
 

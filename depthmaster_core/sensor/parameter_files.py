@@ -15,12 +15,12 @@ _SECTION = "ros__parameters"
 def read_parameters(path: Path) -> dict[str, Any]:
     """What the file gives to `/**`, or to a node named `depthmaster` in any namespace."""
     try:
-        # All is read as text, or 045 would be octal and 1e-3 a word.
-        tree = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        # Loading would make 045 octal, and lose the first of two `scan:` sections, which ROS joins.
+        tree = yaml.compose(path.read_bytes(), yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise DepthMasterError(f"cannot read {path}: {error}") from error
     values = {}
-    for key, value in _leaves(tree):
+    for key, value in _leaves(tree) if tree else ():
         node, section, name = key.partition(f".{_SECTION}.")
         if not section:
             raise DepthMasterError(f"{path} has {key or 'its content'} outside `{_SECTION}:`")
@@ -31,9 +31,11 @@ def read_parameters(path: Path) -> dict[str, Any]:
     return values
 
 
-def _leaves(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
-    if isinstance(tree, dict):
-        for key, branch in tree.items():
-            yield from _leaves(branch, (*path, key))
+def _leaves(tree: yaml.Node, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """Each value's dotted name, and its text or list of texts."""
+    if isinstance(tree, yaml.MappingNode):
+        for key, branch in tree.value:
+            yield from _leaves(branch, (*path, str(key.value)))
     else:
-        yield ".".join(path), tree
+        is_list = isinstance(tree, yaml.SequenceNode)
+        yield ".".join(path), [item.value for item in tree.value] if is_list else tree.value

@@ -38,7 +38,7 @@ class Parameters:
         self.cameras: tuple[str, ...] = self["cameras"] or ("",)
         for camera in self["cameras"]:
             self.declared |= {f"{camera}.{name}": d for name, d in EACH_CAMERA.items()}
-        for view in {view for camera in self.cameras for view in self.of(camera)["views"]}:
+        for view in [view for camera in self.cameras for view in self.of(camera)["views"]]:
             for name, declared in VIEW.items():
                 default = DIRECTIONS.get(view.lower(), {}).get(name, declared.default)
                 self.declared[f"view.{view}.{name}"] = replace(declared, default=default)

@@ -25,6 +25,8 @@ def test_launch_files(bench, kind, topic):
         "tokens:=36",
         "edge_tolerance:=0",
         "image:=camera/rgb",
+        "mount.pitch:=-5",
+        "views:=" + ("[]" if kind == "pinhole" else "left,up"),
     )
     bench.run(
         "ros2",

@@ -1,13 +1,19 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
+from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import CameraInfo, RegionOfInterest
 
+import robot
 from bench import camera_info_message, header, pixels
 from depthmaster_core import Pinhole
 from depthmaster_core.cameras.calibration import from_camera_info
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.messages import packing
 from depthmaster_core.products.cloud import POINT
+from depthmaster_core.recordings.writer import new_bag
 from depthmaster_ros.messages import to_ros
 
 CAMERA = Pinhole(500, 490, 320, 240, 640, 480)
@@ -48,6 +54,25 @@ def test_a_binned_region_of_interest():
 def test_an_empty_cloud_is_a_valid_message():
     message = cloud_message(header(1), np.zeros(0, POINT))
     assert (message.width, message.point_step, len(message.data)) == (0, 16, 0)
+
+
+def test_ros_reads_from_a_bag_what_the_node_would_have_sent(tmp_path):
+    stamp = packing.header(10**9 + 7, "lens")
+    messages = [
+        packing.depth_image(stamp, DEPTH, "16UC1"),
+        packing.camera_info(stamp, CAMERA),
+        packing.cloud(stamp, np.ones((2, 3), POINT)),
+        robot.scan(stamp),
+    ]
+    with new_bag(tmp_path / "bag", "sqlite3") as bag:
+        for time, message in enumerate(messages):
+            bag.write(f"/topic{time}", time, message)
+    with closing(sqlite3.connect(tmp_path / "bag/bag.db3")) as database:
+        stored = database.execute("SELECT data FROM messages ORDER BY timestamp").fetchall()
+    for (data,), sent in zip(stored, to_ros(messages), strict=True):
+        assert deserialize_message(data, type(sent)) == deserialize_message(
+            serialize_message(sent), type(sent)
+        )
 
 
 def test_sensor_msgs_py_reads_the_cloud():

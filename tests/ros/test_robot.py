@@ -129,7 +129,15 @@ def test_live_changes_reach_one_camera_or_all(bench):
     assert bench.set("top.cloud.organized", True).successful
     assert "thin it by stride" in bench.set("cloud.voxel", 0.1).reason
     assert bench.set("cloud.max_range", 3).successful
+    assert bench.set("cloud.normals", True).successful
     (cloud,) = shoot(bench, "top", "points")
+    offsets = {field.name: field.offset for field in cloud.fields}
+    assert (offsets["rgb"], offsets["normal_x"], offsets["normal_z"], cloud.point_step) == (
+        12,
+        16,
+        24,
+        28,
+    )
     assert cloud.height > 1 and not cloud.is_dense
     assert 2.9 < np.linalg.norm(to_points(cloud), axis=1).max() <= 3.001
 

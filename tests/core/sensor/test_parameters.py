@@ -86,7 +86,7 @@ def test_other_names_only_warn(caplog):
 
 def test_a_parameter_file_gives_only_this_nodes(tmp_path):
     text = """
-/**: {ros__parameters: {tokens: 9, mount: {yaw: 045}}}
+/**: {ros__parameters: {tokens: 9, mount: {yaw: 045}, mount: {roll: 1}}}
 other: {ros__parameters: {tokens: 1}}
 robot:
   depthmaster:
