@@ -30,7 +30,7 @@ def find_floor(points: np.ndarray) -> Floor:
     return floor
 
 
-def _require(count: int, enough: float) -> None:
+def _require(count: int | np.integer, enough: float) -> None:
     if count < enough:
         raise Declined("no floor is in view")
 
@@ -54,7 +54,7 @@ def _fitted(
         slack = 0.12 * plane[2] + 0.01 * away  # the far floor is less sure
         misses = z - plane @ terms
         weights = (np.maximum(1 - (misses / slack) ** 2, 0) / slack) ** 2
-        _require(count := int(np.count_nonzero(weights)), enough)
+        _require(count := np.count_nonzero(weights), enough)
         weighted = terms * weights
         normal = weighted @ terms.T
         # Damped, so that a narrow strip cannot roll about its own length.
@@ -62,7 +62,7 @@ def _fitted(
         plane += np.linalg.solve(normal, weighted @ misses)
     forward, left, height = plane.tolist()
     drop, reach = -(weights @ z) / weights.sum(), away[weights > 0].max()
-    return Floor(height, (forward, left), float(drop), float(reach)), count
+    return Floor(height, (forward, left), float(drop), float(reach)), int(count)
 
 
 def _lowest_height(heights: np.ndarray, enough: float) -> float:

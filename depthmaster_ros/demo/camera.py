@@ -1,5 +1,7 @@
 """The `demo_camera` executable: a 360° camera that turns slowly in a generated room."""
 
+import math
+
 import numpy as np
 import rclpy
 from rclpy.node import Node
@@ -12,6 +14,7 @@ from depthmaster_ros.messages import image_message
 from depthmaster_ros.process import run_process
 
 RATE = 10.0
+CAMERA = Equirect(1024, 512)
 
 
 class DemoCamera(Node):
@@ -19,7 +22,7 @@ class DemoCamera(Node):
 
     def __init__(self) -> None:
         super().__init__("demo_camera")
-        rgb, distance = room().render(Equirect(1024, 512))
+        rgb, distance = room().render(CAMERA)
         self._turn = 0
         self._streams = [
             (self.create_publisher(Image, "true_range", 2), distance, "32FC1"),
@@ -35,6 +38,13 @@ class DemoCamera(Node):
                     image_message(header, np.roll(pixels, self._turn, axis=1), encoding)
                 )
         self._turn -= 1
+
+
+def heading(true_range: np.ndarray) -> float:
+    """Radians that the camera had turned left in that frame, told by the room's farthest corner."""
+    row = CAMERA.height // 2
+    columns = true_range[row].argmax() - room().range(CAMERA.rays()[row]).argmax()
+    return float(columns * math.tau / CAMERA.width)
 
 
 def serve() -> int:
