@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 
+from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.canonicalizer import Canonicalizer
 from depthmaster_core.canonical.cube import CubeCanonicalizer
 from depthmaster_core.canonical.photo import PhotoCanonicalizer
 from depthmaster_core.canonical.source import Source
 from depthmaster_core.canonical.whole import WholeCanonicalizer
+from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.config import ModelConfig
 
 
@@ -16,6 +18,11 @@ def canonicalizer_for(
     source: Source, size: tuple[int, int], calibrated: bool, tokens: int, config: ModelConfig
 ) -> Canonicalizer:
     """`size` is the width and height of the results."""
+    if isinstance(source.camera, Equirect) and not source.camera.has_shape(*size):
+        raise DepthMasterError(
+            f"size is {size[0]}x{size[1]}, but a panorama must keep its shape, "
+            f"{source.camera.width}x{source.camera.height}"
+        )
     output = source.camera.resized(*size)
     if isinstance(output, Pinhole):
         shifted = config.output == "points"

@@ -8,20 +8,11 @@ import pytest
 from depthmaster_core import DepthEstimator, DepthMasterError, Equirect, Pinhole, RadialTangential
 from depthmaster_core.products.cloud import point_cloud
 from depthmaster_core.products.edges import flying_pixels
-from depthmaster_core.scene import EYE_HEIGHT, Box, Scene, room
+from depthmaster_core.scene import EYE_HEIGHT, room
 from depthmaster_core.views import Prediction
-from oracle import cube_rays, equirect_rays, perfect, pinhole_rays, with_network
+from oracle import BARE, cube_rays, equirect_rays, perfect, pinhole_rays, with_network
 
 PHOTO = Pinhole.centred(400, 640, 480)
-GREY = (0.5, 0.5, 0.5)
-# A bare room, off centre along every axis, so that a mirror image is wrong everywhere.
-BARE = Scene(
-    [
-        *(Box(x, (-9, 9), (-9, 9), GREY) for x in ((-3, -1.5), (2.5, 3))),
-        *(Box((-9, 9), up, (-9, 9), GREY) for up in ((-1, 0), (3.2, 4))),
-        *(Box((-9, 9), (-9, 9), z, GREY) for z in ((-3, -2), (4, 5))),
-    ]
-)
 
 
 def panorama_oracle(scene):

@@ -10,8 +10,16 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from depthmaster_core import DepthEstimator, Equirect, Pinhole, RadialTangential
-from depthmaster_core.arrays import to_device
+import lenses
+from depthmaster_core import (
+    DepthEstimator,
+    Equirect,
+    Mount,
+    Pinhole,
+    RadialTangential,
+    VirtualCamera,
+)
+from depthmaster_core.arrays import to_device, to_host
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.model.network import Inference
 from depthmaster_core.model.precision import converted
@@ -99,6 +107,28 @@ def test_a_frame_goes_up_once_and_only_what_is_read_comes_down(name):
     assert [(array.shape, array.dtype) for array in transfers.up] == [(rgb.shape, np.uint8)]
     fitted = [] if name == "panorama" else [(64 * 64, 4)]
     assert [t.shape for t in transfers.down] == [*fitted, distance.shape, (len(cloud), 4)]
+
+
+@pytest.mark.parametrize("name", ["barrel", "MEI"])
+def test_mounted_masked_and_virtual_cameras_stay_on_the_device(name):
+    camera, mount, rays = lenses.CAMERAS[name], Mount(160, 10, 20), CAMERAS["enlarged"].rays()
+    rgb, body = room(roof=False).render(CAMERAS["photo"].resized(320, 240))[0], np.tri(24, 32, -16)
+
+    def answer(stream):
+        result = stream(rgb, stamp=0).scaled(2)
+        if not isinstance(camera, Pinhole):
+            result = VirtualCamera(Mount(yaw=70), size=(80, 60)).cut(result)
+        return result, result.thinned(500, 0.1).range, to_host(result.maps.range_along(rays))
+
+    on_cpu = DepthEstimator("small", "torch", "cpu", tokens=64, normals=True)
+    expected = answer(on_cpu.stream(camera, mount, body, (160, 120)))
+    stream = holding_tensors("small").stream(camera, mount, body, (160, 120))
+    assert_alike(answer(stream)[0], expected[0], 0.02)
+    with Transfers() as transfers:
+        found = answer(stream)
+        assert_alike(found[0], expected[0], 0.02)
+    assert [array.shape for array in transfers.up] == [rgb.shape]
+    np.testing.assert_allclose(found[2], expected[2], rtol=0.1)
 
 
 @pytest.mark.parametrize("layout", [Layout.cube(4), Layout.single(6, 1.5)])
