@@ -72,7 +72,7 @@ class Stream:
         prediction = engine(views)
         done("network")
         surface = canonicalizer.restore(prediction.without_faults(), self._hold)
-        if self.camera is None and self._hold.holds:
+        if self.camera is None and self._hold.focal:
             self.estimated_focal = surface.camera.resized(width, height).pixels_per_radian
         maps = Maps(frame, surface, canonicalizer)
         result = DepthResult(maps, rgb, self._estimator.normals, self.mount, ScaleState())
@@ -110,12 +110,12 @@ def _size_of(rgb: np.ndarray) -> tuple[int, int]:
 
 
 def _body(mask: BodyMask) -> np.ndarray:
-    """(h, w) bool: where the mask is over half as light as its lightest, be that 1 or 255."""
+    """(h, w) bool: where a picture is light, or a mask of zeros and ones is one."""
     picture = mask if isinstance(mask, np.ndarray) else read_image(Path(mask).expanduser())
     if picture.ndim not in (2, 3) or not picture.size:
         raise DepthMasterError(f"the body mask must be an (H, W) picture, not {picture.shape}")
     lightness = np.atleast_3d(picture)[..., :3].max(axis=-1)
-    body = lightness > lightness.max() / 2
+    body = lightness > (127 if lightness.max() > 1 else 0.5)
     if body.all():
         raise DepthMasterError("the body mask hides everything; paint the robot white on black")
     return body

@@ -21,6 +21,7 @@ KANNALA = Equidistant((0.02, -0.01, 0.003, -0.0005))
 CAMERAS = {
     "off centre": Pinhole(250, 215, 120, 140, 320, 240),
     "barrel": Pinhole(250, 240, 155, 125, 320, 240, BARREL),
+    "pincushion": Pinhole(250, 240, 155, 125, 320, 240, RadialTangential((0.05, 0, 0, 0))),
     "14 coefficients": Pinhole(250, 240, 155, 125, 320, 240, RATIONAL),
     "rectified equidistant": Pinhole(200, 200, 160, 120, 320, 240, KANNALA),
     "rectified MEI": Pinhole(600, 600, 160, 120, 320, 240, Mei((2, 0.02, 1.6, 0, 0))),

@@ -14,7 +14,7 @@ import yaml
 
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.dual_fisheye import DualFisheye
-from depthmaster_core.cameras.fisheye import USUAL_FOV, Fisheye
+from depthmaster_core.cameras.fisheye import USUAL_FOV, Fisheye, check_fov
 from depthmaster_core.cameras.layouts import Size, numbers, read_camera
 from depthmaster_core.cameras.lens import RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole
@@ -59,7 +59,7 @@ def load_camera(
         if "front" in entry and "back" in entry:
             return _dual_fisheye(entry, _size(entry) or size)
         camera = _camera(entry, size, rectified)
-        is_wide = camera.lens is not None and ("fov" in entry or _is_wide(camera))
+        is_wide = _is_wide(camera, entry)
         if size or _size(entry):
             return _whole(camera, entry) if is_wide else camera
     except KeyError as error:
@@ -85,8 +85,10 @@ class _TextLoader(yaml.BaseLoader):
 def _keyed(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in pairs:
-        if mapping.setdefault(key.strip().lower(), value) != value:
+        name = key.strip().lower()
+        if name in mapping and mapping[name] != value:
             raise ValueError(f"it gives {key} twice, with different values")
+        mapping[name] = value
     return mapping
 
 
@@ -143,9 +145,11 @@ def _camera(entry: Any, size: Size | None, rectified: bool) -> Pinhole:
     return camera
 
 
-def _is_wide(camera: Pinhole) -> bool:
-    if isinstance(camera.lens, RadialTangential):
+def _is_wide(camera: Pinhole, entry: Any) -> bool:
+    if camera.lens is None or isinstance(camera.lens, RadialTangential):
         return False
+    if "fov" in entry:
+        return check_fov(float(entry["fov"])) > WIDE
     right, bottom = camera.width - 1, camera.height - 1
     edges = [[(0, camera.cy), (right, camera.cy)], [(camera.cx, 0), (camera.cx, bottom)]]
     spans = np.arccos(camera.unproject(np.array(edges))[..., 2]).sum(axis=1)

@@ -109,8 +109,8 @@ def _camodocal(file: Any, size: Size) -> Pinhole:
 
 
 def _model(name: str, models: dict[str, Any]) -> Any:
-    if name.strip().lower() not in models:
-        raise DepthMasterError(f"its camera model {name} is not one of {', '.join(models)}")
+    if str(name).strip().lower() not in models:
+        raise DepthMasterError(f"its camera model {name!r} is not one of {', '.join(models)}")
     return models[name.strip().lower()]
 
 

@@ -56,7 +56,6 @@ class CameraSetting:
             except NoSizeError as error:
                 self._kind = self._kind or ("fisheye" if error.is_wide else "pinhole")
         self.gives_range = self._kind != "pinhole" and not isinstance(self.calibration, Pinhole)
-        self.is_panorama = self._kind == "equirect"
 
     def camera(self, width: int, height: int, reported: Pinhole | None = None) -> Camera | None:
         """The camera of such an image, or None if uncalibrated. A file outranks the driver.

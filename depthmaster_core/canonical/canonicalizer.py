@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,12 +9,11 @@ import numpy as np
 
 from depthmaster_core.arrays import Array, Table, beside, fill
 from depthmaster_core.cameras.camera import Camera
+from depthmaster_core.canonical.focal import HeldFocal
 from depthmaster_core.canonical.sampler import as_map
 from depthmaster_core.canonical.source import Source
 from depthmaster_core.resampling import remap, rescale
 from depthmaster_core.views import Layout, Prediction
-
-Hold = Callable[[float], float]  # from a frame's estimate of the focal length to the one to use
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Canonicalizer(ABC):
         """(H, W, 3) uint8 to the (V, h, w, 3) uint8 views."""
 
     @abstractmethod
-    def restore(self, prediction: Prediction, hold: Hold | None = None) -> Surface: ...
+    def restore(self, prediction: Prediction, hold: HeldFocal | None = None) -> Surface: ...
 
     @abstractmethod
     def points(self, surface: Surface) -> Array:

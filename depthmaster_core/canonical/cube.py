@@ -8,7 +8,8 @@ from depthmaster_core.arrays import Array, beside
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.fisheye import Fisheye
 from depthmaster_core.canonical.blend import blend_for, in_stack
-from depthmaster_core.canonical.canonicalizer import Canonicalizer, Hold, Surface, if_sky
+from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface, if_sky
+from depthmaster_core.canonical.focal import HeldFocal
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
 from depthmaster_core.canonical.unseen import stand_ins
@@ -34,7 +35,7 @@ class CubeCanonicalizer(Canonicalizer):
     def sample(self, frame: Array) -> Array:
         return self._sampler(frame)
 
-    def restore(self, prediction: Prediction, hold: Hold | None = None) -> Surface:
+    def restore(self, prediction: Prediction, hold: HeldFocal | None = None) -> Surface:
         finite = if_sky(prediction.finite)  # blending cannot make sky where no face has any
         finite = None if finite is None else self._blend(finite)
         return Surface(self.output, self._blend(prediction.range), finite, prediction.normals)

@@ -9,7 +9,8 @@ import numpy as np
 from depthmaster_core.arrays import Array, Table, beside, namespace
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.canonicalizer import Canonicalizer, Hold, Lookup, Surface, if_sky
+from depthmaster_core.canonical.canonicalizer import Canonicalizer, Lookup, Surface, if_sky
+from depthmaster_core.canonical.focal import HeldFocal
 from depthmaster_core.canonical.framing import framed, mirrored_into, upright
 from depthmaster_core.canonical.recovery import recover
 from depthmaster_core.canonical.sampler import Sampler
@@ -51,14 +52,15 @@ class PhotoCanonicalizer(Canonicalizer):
             return self._sampler(frame)[None]
         return rescale(frame, self.layout.width, self.layout.height)[None]
 
-    def restore(self, prediction: Prediction, hold: Hold | None = None) -> Surface:
+    def restore(self, prediction: Prediction, hold: HeldFocal | None = None) -> Surface:
         trusted = prediction.finite[0]
         if self._trust is not None:
             trusted = trusted * beside(trusted, self._trust)
         known = self._focal if self._calibrated else None
         fit = recover(prediction.points[0], trusted, self._aspect, known, self._shifted, hold)
         if fit is None:
-            return Surface(self.output, prediction.finite * math.nan, None)
+            held = hold.focal if hold and hold.focal else self._focal
+            return Surface(_zoomed(self.output, held / self._focal), trusted[None] * math.nan, None)
         depth, focal = fit
         camera = _zoomed(self.output, focal / self._focal)
         return Surface(camera, depth[None], if_sky(prediction.finite), prediction.normals)
@@ -71,7 +73,7 @@ class PhotoCanonicalizer(Canonicalizer):
         return namespace(surface.distance).stack(view.lift(surface.distance), -1)
 
     def color(self, frame: Array) -> Array:
-        return self._rectifier(frame) if self._distorted else super().color(frame)
+        return self._rectifier.picture(frame) if self._distorted else super().color(frame)
 
     def to_image(self, maps: Array, stride: int = 1) -> Array:
         if stride > 1 or self._turned:

@@ -1,10 +1,11 @@
 """Looking a camera's image up along rays that are known in advance."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
-from depthmaster_core.arrays import Array
+from depthmaster_core.arrays import Array, beside
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.resampling import remap, shrink
 
@@ -34,6 +35,18 @@ class Sampler:
         for size in self._halvings:
             image = shrink(image, *size)
         return remap(self._camera.padded(image), self._map).reshape(*self._shape, *image.shape[2:])
+
+    def picture(self, rgb: Array) -> Array:
+        """As a call on (H, W, 3), but black where `seen` is false."""
+        picture = self(rgb)
+        if self._mask is None:
+            return picture
+        picture *= beside(picture, self._mask)
+        return picture
+
+    @cached_property
+    def _mask(self) -> np.ndarray | None:
+        return None if self.seen.all() else np.repeat(self.seen[..., None], 3, -1).view(np.uint8)
 
 
 def as_map(pixels: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ import numpy as np
 from depthmaster_core.arrays import Array, beside
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.equirect import Equirect
-from depthmaster_core.canonical.canonicalizer import Canonicalizer, Hold, Surface, if_sky
+from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface, if_sky
+from depthmaster_core.canonical.focal import HeldFocal
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
 from depthmaster_core.views import Layout, Prediction
@@ -21,7 +22,7 @@ class WholeCanonicalizer(Canonicalizer):
     def sample(self, frame: Array) -> Array:
         return self._sampler(frame)
 
-    def restore(self, prediction: Prediction, hold: Hold | None = None) -> Surface:
+    def restore(self, prediction: Prediction, hold: HeldFocal | None = None) -> Surface:
         return Surface(self.output, prediction.range, if_sky(prediction.finite), prediction.normals)
 
     def pixel_angle(self, surface: Surface) -> float:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from depthmaster_core.arrays import Array, Table, beside, derived, fill
+from depthmaster_core.arrays import Array, Table, beside, derived
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Lookup
@@ -74,7 +74,6 @@ class _Plan:
         straight = camera.tabulated(camera.unproject)
         self.rays, self.forward = straight @ turn.T, straight[..., 2].copy()
         self.sampler = Sampler(real.source.camera, self.rays)
-        self.blind = None if self.sampler.seen.all() else ~self.sampler.seen[..., None]
         self.lookups: dict[int, Lookup] = {}
 
 
@@ -93,8 +92,7 @@ class _CutMaps(Maps):
 
     @cached_property
     def color(self) -> Array:
-        color, blind = self.plan.sampler(self.frame), self.plan.blind
-        return color if blind is None else fill(color, beside(color, blind), 0)
+        return self.plan.sampler.picture(self.frame)
 
     def unmasked_distance(self, stride: int = 1) -> Array:
         distance = super().unmasked_distance(stride)

@@ -18,7 +18,7 @@ from depthmaster_core import (
     VirtualCamera,
 )
 from depthmaster_core.files import write_image
-from depthmaster_core.scene import EYE_HEIGHT, room
+from depthmaster_core.scene import EYE_HEIGHT, Box, Scene, room
 from depthmaster_core.turns import Turns
 from lenses import CAMERAS
 from oracle import BARE, Reader, cube_rays, painted, pinhole_rays, unit, with_network
@@ -71,6 +71,7 @@ def test_the_scene_comes_back_through_every_camera_and_mount(estimator, reader, 
         assert result.camera == camera and np.array_equal(known, np.isfinite(rays[..., 0]))
     assert abs(reader.right[1]) < 0.01 and not result.sky.any()  # the network saw it upright
     assert np.abs(result.color.astype(int) - painted(rays))[known].max() <= 2
+    assert not result.color[~known].any() or not isinstance(camera, Pinhole)
     assert np.array_equal(np.isfinite(result.points).all(axis=-1), known)
     along_an_axis = np.abs(result.normals[known] @ mount.turn.T).max(axis=-1)
     assert np.median(along_an_axis) > 0.999
@@ -129,6 +130,22 @@ def test_an_estimated_focal_length_is_held(estimator, mount):
     stream.camera = PHOTO
     assert_true_range(stream(frame(PHOTO, mount)), mount)
     assert stream.estimated_focal is None
+
+
+def test_a_frame_without_a_surface_leaves_the_focal_length(tiny):
+    network = Reader(BARE)
+    stream = with_network(tiny, network, tokens=36).stream()
+    before = stream(frame(PHOTO)).camera
+    network.scene = Scene([Box((0, 1), (0, 1), (-2, -1), (0, 0, 0))])
+    result = stream(frame(PHOTO))
+    assert result.is_unknown and result.camera == before and stream.estimated_focal == before.fx
+
+
+def test_the_camera_may_change_in_mid_stream(estimator):
+    stream = estimator.stream()
+    for stamp, camera in enumerate([PHOTO, PHOTO.resized(160, 120), CAMERAS["MEI"], PHOTO]):
+        stream.camera = camera
+        assert_true_range(stream(frame(camera), stamp / 30), Mount())
 
 
 def test_a_bad_first_estimate_is_not_held_for_ever(estimator):

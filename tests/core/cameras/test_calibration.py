@@ -215,7 +215,7 @@ def test_every_layout_and_model_in_any_dress(seed, tmp_path):
     matrix, files = layouts(rng)
     for content, lens in files:
         suffix, write = [(".JSON", json.dumps), (".yaml", yaml.safe_dump)][rng.integers(2)]
-        text = rng.choice([str, str.upper])(write(content))
+        text = rng.choice([str, str.upper])(write(content | {"rms": np.nan})).replace("NAN", "NaN")
         path = (tmp_path / "camera").with_suffix(suffix)
         path.write_text(
             text, rng.choice(["utf-8", "utf-8-sig"]), newline=rng.choice(["\n", "\r\n"])
