@@ -15,7 +15,7 @@ from depthmaster_core.scale.settings import Declined, Scale, ScaleState
 if TYPE_CHECKING:
     from depthmaster_core.result import DepthResult
 
-MAX_GAP = 3.0  # seconds between frames; a longer one is a jump in time
+MAX_GAP = 3.0  # seconds between frames; a longer one, or none, is a jump in time
 MAX_LAG = 1.1  # times: the most that smoothing may overrule a frame
 MAX_CORRECTION = 8.0  # times, either way
 # Furniture that is taken for the floor always makes things seem farther away, so a floor that
@@ -51,7 +51,7 @@ class ScaleKeeper:
         if anchors is not None and not isinstance(anchors, Anchors):
             anchors = Anchors(anchors)
         elapsed = math.inf if stamp is None else stamp - self._stamp
-        if not 0 <= elapsed <= MAX_GAP or self.settings != self._settings:
+        if not 0 < elapsed <= MAX_GAP or self.settings != self._settings:
             self._forget()
 
         picture = Picture(result) if stamp is not None and self._settings.smoothing else None

@@ -87,7 +87,7 @@ def demo() -> int:
     cloud = np.frombuffer(frame["depthmaster/points"].data, POINT)
     write_ply(OUT / "cloud.ply", cloud)
     rgb, preview = to_rgb(frame["image"]), to_rgb(frame["depthmaster/preview"])
-    picture = demo_picture(rgb, preview, cloud)
+    picture = demo_picture(rgb, preview, cloud, heading(truth))
     plan = plan_picture(room(), bearings, ranges, len(picture))
     write_image(OUT / "preview.jpg", np.hstack([picture, plan]))
     print(f"rate:  {(FRAMES - 1) / (times[-1] - times[0]):.1f} panoramas/s over {FRAMES} frames")

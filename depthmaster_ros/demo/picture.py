@@ -11,12 +11,12 @@ _BACKGROUND = 24
 _FREE, _OBSTACLE, _RETURN, _LABEL = (38, 58, 54), (150, 150, 156), (255, 110, 50), (220, 220, 220)
 
 
-def demo_picture(rgb: np.ndarray, preview: np.ndarray, cloud: np.ndarray) -> np.ndarray:
-    """The two panoramas on the left, and the cloud on the right."""
+def demo_picture(rgb: np.ndarray, preview: np.ndarray, cloud: np.ndarray, heading: float) -> np.ndarray:
+    """The two panoramas, and the cloud turned back by the camera's `heading`."""
     left = np.vstack(
         [cv2.resize(image, (720, 360), interpolation=cv2.INTER_AREA) for image in (rgb, preview)]
     )
-    return np.hstack([left, _dolls_house(cloud, len(left))])
+    return np.hstack([left, _dolls_house(cloud, heading, len(left))])
 
 
 def plan_picture(scene: Scene, bearings: np.ndarray, ranges: np.ndarray, size: int) -> np.ndarray:
@@ -44,10 +44,10 @@ def plan_picture(scene: Scene, bearings: np.ndarray, ranges: np.ndarray, size: i
     return image
 
 
-def _dolls_house(cloud: np.ndarray, size: int) -> np.ndarray:
+def _dolls_house(cloud: np.ndarray, heading: float, size: int) -> np.ndarray:
     """The cloud from above and behind, with everything over head height taken off."""
     cloud = cloud[cloud["y"] > -0.8]
-    tilt = rotation(0, np.radians(58), 0)
+    tilt = rotation(0, np.radians(58), 0) @ rotation(-heading, 0, 0)
     points = np.stack([cloud[axis] for axis in "xyz"], axis=-1) @ tilt.T
     low, high = np.percentile(points[:, :2], (0.1, 99.9), axis=0)
     pixels = (points[:, :2] - (low + high) / 2) * (0.92 * size / (high - low).max()) + size / 2

@@ -73,7 +73,7 @@ def test_smoothing_resets_and_never_overrules_a_frame_by_more_than_a_tenth():
 
     assert factor_after_a_while(still.scaled(0.95), 101) == pytest.approx(1.047, abs=0.005)
     assert factor_after_a_while(still.scaled(0.85), 101) == pytest.approx(1.1)
-    for stamp in (100, 110, None):
+    for stamp in (100, 100.9, 110, None):
         assert factor_after_a_while(still.scaled(0.95), stamp) == 1
     assert factor_after_a_while(other.scaled(0.95), 101) == 1
     assert factor_after_a_while(frame(camera=PHOTO.resized(100, 75)).scaled(0.95), 101) == 1
