@@ -19,6 +19,7 @@ import numpy as np
 import torch
 
 from depthmaster_core import DepthEstimator, DepthResult, Equirect, Mount, Pinhole
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.products.scan import LaserScan, Scan, laser_scan
 from depthmaster_core.scale.keeper import ScaleKeeper
 from depthmaster_core.scale.settings import Scale, ScaleState
@@ -74,9 +75,9 @@ def anchored(result: DepthResult, state: ScaleState) -> DepthResult:
     return result
 
 
-def level_points(truth: Sample, pitch: float) -> np.ndarray:
-    known = np.isfinite(truth.range)
-    return (truth.camera.rays()[known] * truth.range[known, None]) @ Mount(pitch=pitch).rotation.T
+def level_points(camera: Camera, ranges: np.ndarray, pitch: float) -> np.ndarray:
+    known = np.isfinite(ranges)
+    return (camera.rays()[known] * ranges[known, None]) @ Mount(pitch=pitch).rotation.T
 
 
 def scan_line(truth: Sample, rng: np.random.Generator) -> np.ndarray:
@@ -120,7 +121,7 @@ def points(trial: Trial) -> None:
 
 def true_scan(truth: Sample, pitch: float, scan: LaserScan, settings: Scan) -> np.ndarray:
     """For each of the scan's bearings, the nearest true point of the band that is in view."""
-    x, y, z = level_points(truth, pitch).T
+    x, y, z = level_points(truth.camera, truth.range, pitch).T
     height = z + settings.camera_height
     band = (height > settings.min_height) & (height < settings.max_height)
     bins = np.rint((np.arctan2(y, x) - scan.angle_min) / scan.angle_increment).astype(int) % 360
@@ -129,10 +130,17 @@ def true_scan(truth: Sample, pitch: float, scan: LaserScan, settings: Scan) -> n
     return nearest[: len(scan.ranges)]
 
 
-def open_heading(tracer: Tracer) -> float:
-    """The one of twelve along which a robot could drive farthest."""
-    lane = Pinhole.centred(30, 8, 2)
-    return max(np.arange(12) * math.tau / 12, key=lambda h: min(tracer.range(lane, h).min(), 8))
+def lane(stage: Stage, tracer: Tracer) -> tuple[float, float]:
+    """How far, up to 8 m, a robot 0.8 m wide could drive on the best of 12 headings, and which."""
+    around = Equirect(256, 128)
+    x, y, z = level_points(around, tracer.range(around), 0).T
+    solid = (z > 0.13 - stage.eye[2]) & (z < max(0.3, 1 - stage.eye[2]))
+    lanes = []
+    for heading in np.arange(12) * math.tau / 12:
+        turned = (x + 1j * y)[solid] * np.exp(-1j * heading)
+        in_the_way = (turned.real > 0) & (np.abs(turned.imag) < 0.4)
+        lanes.append((turned.real[in_the_way].min(initial=8), heading))
+    return max(lanes)
 
 
 def floor(trial: Trial) -> None:
@@ -180,9 +188,9 @@ def floorless(trial: Trial) -> None:
     row(len(declined), f"{np.mean(declined):.0%}")
 
 
-def driven(stage: Stage, tracer: Tracer, camera: Pinhole | Equirect, pitch: float) -> list[Sample]:
+def driven(stage: Stage, tracer: Tracer, camera: Camera, pitch: float) -> list[Sample]:
     """Frames with sensor noise. In the last of them a crate has appeared, 1.5 m ahead."""
-    heading, frames = open_heading(tracer) - TURN * FRAMES / RATE / 2, []
+    heading, frames = lane(stage, tracer)[1] - TURN * FRAMES / RATE / 2, []
     for index in range(FRAMES + 1):
         heading += TURN / RATE
         ahead = np.array([-math.sin(heading), math.cos(heading), 0])
@@ -203,11 +211,7 @@ def drive(trial: Trial) -> None:
     for name, camera, number in (("photo", PHOTO, 6), ("panorama", Equirect(768, 384), 1)):
         steps: dict[str, list[np.ndarray]] = {"raw": [], "none": [], "the height": []}
         seen = dict.fromkeys(steps, 0)
-        roomy = (
-            (stage, tracer)
-            for stage, tracer in trial.scenes(3)
-            if tracer.range(Pinhole.centred(30, 8, 2), open_heading(tracer)).min() > 4
-        )
+        roomy = (scene for scene in trial.scenes(3) if lane(*scene)[0] > 3.5)
         for stage, tracer in islice(roomy, number):
             height = stage.eye[2]
             pitch = 12 * height if camera is PHOTO else 0
@@ -234,7 +238,7 @@ def drive(trial: Trial) -> None:
 def cost(trial: Trial) -> None:
     table("Frame", "ms without", "Floor and smoothing add", "The scan adds", "Together")
     stage, tracer = next(trial.scenes(4))
-    height, heading = stage.eye[2], open_heading(tracer)
+    height, heading = stage.eye[2], lane(stage, tracer)[1]
     for camera, pitch in ((PHOTO.resized(640, 480), 12 * height), (Equirect(2048, 1024), 0)):
         frames = [tracer.render(camera, heading + turn, -math.radians(pitch)) for turn in (0, 0.02)]
         keeper, times = ScaleKeeper(Scale(height)), []

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from depthmaster_core.result import DepthResult
 
 MAX_GAP = 3.0  # seconds between frames; a longer one, or none, is a jump in time
-MAX_LAG = 1.1  # times: the most that smoothing may overrule a frame
+LAG = (0.8, 1.15)  # times: smoothing may bring a frame so much nearer, and so much farther
 MAX_CORRECTION = 8.0  # times, either way
 # Furniture that is taken for the floor always makes things seem farther away, so a floor that
 # asks for SUSPECT times the expected scale must also reach BROAD metres, which furniture does not.
@@ -121,4 +121,4 @@ class ScaleKeeper:
         self._frames += 1
         kept = min(math.exp(-elapsed / self._settings.smoothing), 1 - 1 / self._frames)
         lag = (self._state.factor / math.exp(drift) / state.factor) ** kept
-        return replace(state, factor=state.factor * min(max(lag, 1 / MAX_LAG), MAX_LAG))
+        return replace(state, factor=state.factor * min(max(lag, LAG[0]), LAG[1]))

@@ -14,7 +14,7 @@ from depthmaster_core.scale.sample import Picture
 
 TRACKS, MIN_TRACKS = 64, 10
 TEXTURE = 5e-4  # the least that can be followed; a blank wall has only noise
-MAX_DRIFT = 0.2  # of log range; more is no jitter, but another scene
+MAX_SPREAD, MAX_DRIFT = 0.2, 0.4  # of log range; more is no jitter, but another scene
 
 # `v @ _CROSS` is the flattened matrix that takes a small rotation to the step that it gives v.
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)
@@ -24,16 +24,14 @@ def scale_drift(before: Picture, after: Picture) -> float | None:
     """The log of the ratio of the two frames' scales. None if they do not show the same scene."""
     if before.grey.shape != after.grey.shape or min(after.grey.shape) < 16:
         return None
-    if (motion := _rigid_motion(*_tracks(before, after), after.pixel)) is None:
-        return None
-    turn, shift = motion
-    moved = before.points(turn).reshape(3, -1).T + shift
+    # Only what stands still and can be followed has a say, so an obstacle that comes cannot.
+    moved = _moved_rigidly(*_tracks(before, after), after.pixel)
     ratios = np.log(after.range_along(moved) / lengths(moved))
     ratios = np.sort(ratios[np.isfinite(ratios)])
     if len(ratios) < MIN_TRACKS:
         return None
     low, middle, high = ratios[np.array([1, 2, 3]) * len(ratios) // 4].tolist()
-    return middle if max(-low, high) < MAX_DRIFT else None
+    return middle if high - low < MAX_SPREAD and abs(middle) < MAX_DRIFT else None
 
 
 def _tracks(before: Picture, after: Picture) -> tuple[np.ndarray, np.ndarray]:
@@ -57,12 +55,13 @@ def _tracks(before: Picture, after: Picture) -> tuple[np.ndarray, np.ndarray]:
     return points[kept], rays[kept]
 
 
-def _rigid_motion(
-    points: np.ndarray, rays: np.ndarray, pixel: float
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The rotation and shift that bring many points within two `pixel` angles of their rays."""
+def _moved_rigidly(points: np.ndarray, rays: np.ndarray, pixel: float) -> np.ndarray:
+    """Those points that one motion brings within two `pixel` angles of their rays, after it.
+
+    None of them, unless they are a good share.
+    """
     if len(points) < MIN_TRACKS:
-        return None
+        return points[:0]
     turn, shift = np.eye(3), np.zeros(3)
     for _ in range(4):
         moved = points @ turn.T + shift
@@ -78,6 +77,5 @@ def _rigid_motion(
         step = np.linalg.solve(weighted @ jacobian + 1e-9 * np.eye(6), weighted @ error.ravel())
         nudge = cv2.Rodrigues(step[:3])[0]
         turn, shift = nudge @ turn, nudge @ shift + step[3:]
-    if np.count_nonzero(miss < 2 * pixel) < max(MIN_TRACKS, len(points) / 3):
-        return None
-    return turn.astype(np.float32), shift.astype(np.float32)
+    near = miss < 2 * pixel
+    return points[near & (near.mean() > 1 / 3)] @ turn.T + shift

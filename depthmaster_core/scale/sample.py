@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from depthmaster_core.result import DepthResult
 
 PIXELS = 20_000
-COARSER = 3  # the step between those of them that planes and motions are fitted to
+COARSER = 3  # the step between those of them that the floor is fitted to
 
 
 class Sample:
@@ -25,15 +25,12 @@ class Sample:
         self._rays, distance, self._stride = result.thinned(PIXELS)
         self._range = np.where(np.isinf(distance), np.float32(np.nan), distance)
 
-    def points(self, turn: np.ndarray) -> np.ndarray:
-        """(3, h, w) metres on the coarser grid, turned from the camera's frame by a rotation."""
-        coarse = np.s_[COARSER // 2 :: COARSER, COARSER // 2 :: COARSER]
-        distance = self._range[coarse]
-        return (turn @ self._rays[coarse].reshape(-1, 3).T).reshape(3, *distance.shape) * distance
-
     def floor(self) -> Floor:
         """Raises `Declined`."""
-        return find_floor(self.points(self._mount.rotation))
+        coarse = np.s_[COARSER // 2 :: COARSER, COARSER // 2 :: COARSER]
+        distance = self._range[coarse]
+        level = self._mount.rotation @ self._rays[coarse].reshape(-1, 3).T
+        return find_floor(level.reshape(3, *distance.shape) * distance)
 
     def range_along(self, rays: np.ndarray) -> np.ndarray:
         """(N, 3) rays of any length to (N,) metres. NaN outside the view."""

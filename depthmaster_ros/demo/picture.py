@@ -11,7 +11,9 @@ _BACKGROUND = 24
 _FREE, _OBSTACLE, _RETURN, _LABEL = (38, 58, 54), (150, 150, 156), (255, 110, 50), (220, 220, 220)
 
 
-def demo_picture(rgb: np.ndarray, preview: np.ndarray, cloud: np.ndarray, heading: float) -> np.ndarray:
+def demo_picture(
+    rgb: np.ndarray, preview: np.ndarray, cloud: np.ndarray, heading: float
+) -> np.ndarray:
     """The two panoramas, and the cloud turned back by the camera's `heading`."""
     left = np.vstack(
         [cv2.resize(image, (720, 360), interpolation=cv2.INTER_AREA) for image in (rgb, preview)]

@@ -61,7 +61,17 @@ def test_a_new_obstacle_shows_in_its_first_frame(half_width):
     assert scan.ranges[np.abs(scan.angles).argmin()] == pytest.approx(1, abs=0.02)
 
 
-def test_smoothing_resets_and_never_overrules_a_frame_by_more_than_a_tenth():
+def test_a_blank_obstacle_that_fills_most_of_the_view_is_not_held_back():
+    keeper, background = ScaleKeeper(Scale()), frame().color.copy()
+    background[:, 60:] = 90
+    for index, z in enumerate(np.linspace(2, 1.5, 10)):
+        scene = Scene([*HALL, Box((-z / 3, 3), (0, 9), (z, 3), GREY)])
+        result = perfect_result(scene, PHOTO, DOWN, rgb=background, tokens=64)
+        assert keeper.update(result, index / 10).factor == pytest.approx(1, abs=0.01)
+    assert keeper.update(result.scaled(1.05), 1).factor < 0.97
+
+
+def test_smoothing_resets_and_overrules_a_frame_only_so_far():
     still, other = frame(), frame(mount=Mount(pitch=10, yaw=150))
 
     def factor_after_a_while(result, stamp, settings=Scale()):  # noqa: B008
@@ -72,7 +82,7 @@ def test_smoothing_resets_and_never_overrules_a_frame_by_more_than_a_tenth():
         return keeper.update(result, stamp).factor
 
     assert factor_after_a_while(still.scaled(0.95), 101) == pytest.approx(1.047, abs=0.005)
-    assert factor_after_a_while(still.scaled(0.85), 101) == pytest.approx(1.1)
+    assert factor_after_a_while(still.scaled(0.75), 101) == pytest.approx(1.15)
     for stamp in (100, 100.9, 110, None):
         assert factor_after_a_while(still.scaled(0.95), stamp) == 1
     assert factor_after_a_while(other.scaled(0.95), 101) == 1
