@@ -7,10 +7,8 @@ import numpy as np
 
 from depthmaster_core.arrays import to_host
 from depthmaster_core.cameras.camera import Camera, normalized
-from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.mount import Mount
 from depthmaster_core.result import DepthResult
-from depthmaster_core.views import FACE_EXTENT
 
 FINEST = 0.005  # radians between rays, however fine the network is
 STEEPEST = 4.0  # rise over run
@@ -51,13 +49,7 @@ class Bearings:
 
     @staticmethod
     def of(result: DepthResult, bins: int) -> "Bearings":
-        camera, layout = result.maps.surface.camera, result.maps.canonicalizer.layout
-        if isinstance(camera, Pinhole):
-            span = math.sqrt(camera.width / camera.fx * camera.height / camera.fy)
-            pixel = span / math.sqrt(layout.width * layout.height)
-        else:
-            pixel = (2 * FACE_EXTENT if layout.is_cube else math.tau) / layout.width
-        return _bearings(result.camera, result.mount, bins, max(pixel, FINEST))
+        return _bearings(result.camera, result.mount, bins, max(result.maps.pixel_angle, FINEST))
 
     def away(self, result: DepthResult) -> np.ndarray:
         """(columns, rows) horizontal metres to what each ray meets. Sky +Inf, unknown NaN."""
