@@ -41,8 +41,9 @@ def infer_recording(
     """Returns whether every frame gave a result. topics: those to write, or none for all."""
     stem, storage = path.resolve().name if path.is_dir() else path.stem, _storage(path)
     target = out / f"{stem}.depth{'.bag' if storage == 'ros1' else ''}"
-    if target.exists():
-        raise DepthMasterError(f"{target} exists; remove it, or choose another --out")
+    preview = out / f"{stem}.preview.mp4"
+    for taken in filter(Path.exists, [target, preview] if is_video(path) else [target]):
+        raise DepthMasterError(f"{taken} exists; remove it, or choose another --out")
     with ExitStack() as stack:
         recording = stack.enter_context(Video(path) if is_video(path) else Bag(path))
         replay = Replay(recording, parameters, every)
@@ -52,8 +53,7 @@ def infer_recording(
             _Publisher(stack.enter_context(new_bag(target, storage)), chosen).publish
         ]
         if isinstance(recording, Video) and len(sensors) == 1:
-            preview = new_video(out / f"{stem}.preview.mp4", recording.rate / every)
-            add = stack.enter_context(preview)
+            add = stack.enter_context(new_video(preview, recording.rate / every))
             sinks.append(lambda time, measurement: add(colored(measurement.result.distance)))
         done, failed = _drain(progress(replay.outcomes(sensors), stem, replay.frames), sinks)
         if not done:

@@ -1,5 +1,6 @@
 """Video files, read as a recording of one camera, and written."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from depthmaster_core.messages.packing import Message
 from depthmaster_core.messages.reading import IMAGE
 from depthmaster_core.recordings.recording import Record, Recording
 
+log = logging.getLogger(__name__)
+
 TOPIC = "/image"
 
 
@@ -22,36 +25,44 @@ class Video(Recording):
     """Frames are stamped with their time in the video."""
 
     def __enter__(self) -> "Video":
-        self._capture = cv2.VideoCapture(str(self.path.resolve(strict=True)), cv2.CAP_FFMPEG)
-        if not self._capture.isOpened():
-            raise DepthMasterError(f"cannot read {self.path}: it is not a video, or is cut short")
-        self.rate = self._capture.get(cv2.CAP_PROP_FPS)
+        capture = self._open()
+        self.rate = capture.get(cv2.CAP_PROP_FPS)
         self.types = {TOPIC: IMAGE}
-        self.counts = {TOPIC: max(0, int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)))}
+        self.counts = {TOPIC: max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))}  # an estimate
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._capture.release()
+        """Each pass opens and closes the file itself, since not every container can seek."""
 
     def records(self, topics: Iterable[str]) -> Iterator[Record]:
         if TOPIC not in topics:
             return
-        self._capture.set(cv2.CAP_PROP_POS_FRAMES, 0)
-        while (bgr := self._capture.read()[1]) is not None:
-            time = round(self._capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
+        capture, read = self._open(), 0
+        while (bgr := capture.read()[1]) is not None:
+            time, read = max(0, round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6)), read + 1
             image = _plain(packing.image(packing.header(time, ""), bgr, "bgr8"))
             image.is_bigendian = False
             yield Record(TOPIC, time, image)
+        if not read:
+            raise DepthMasterError(f"cannot read {self.path}: none of its frames can be decoded")
+        if read < 0.9 * self.counts[TOPIC]:
+            log.warning("%s ends after %d of its %d frames", self.path, read, self.counts[TOPIC])
+
+    def _open(self) -> cv2.VideoCapture:
+        capture = cv2.VideoCapture(str(self.path.resolve(strict=True)), cv2.CAP_FFMPEG)
+        if not capture.isOpened():
+            raise DepthMasterError(f"cannot read {self.path}: it is not a video, or is cut short")
+        return capture
 
 
 @contextmanager
 def new_video(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
     """A function that adds an RGB frame. The file appears whole, if the block succeeds."""
-    writer = cv2.VideoWriter()
+    writer, rate = cv2.VideoWriter(), max(round(rate, 2), 0.1)  # as MPEG-4 can store it
 
     def add(rgb: np.ndarray) -> None:
         codec, size = cv2.VideoWriter.fourcc(*"mp4v"), (rgb.shape[1], rgb.shape[0])
-        if not writer.isOpened() and not writer.open(str(scratch), codec, round(rate, 2), size):
+        if not writer.isOpened() and not writer.open(str(scratch), codec, rate, size):
             raise DepthMasterError(f"cannot write {path} at {size[0]}x{size[1]}")
         writer.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
 

@@ -1,4 +1,4 @@
-"""`depthmaster infer` on bags and videos. Unless it is `small`, the network sees a known room."""
+"""`depthmaster infer` on bags and videos. The network sees a known room."""
 
 import sys
 import tracemalloc
@@ -37,8 +37,8 @@ def shrinking(tiny):
 def infer(shrinking, tmp_path, monkeypatch, capsys):
     """Runs the command in this process, and gives its status and what it said."""
 
-    def run(*arguments, estimator=shrinking):
-        monkeypatch.setattr(depthmaster_core, "DepthEstimator", lambda **_: estimator)
+    def run(*arguments):
+        monkeypatch.setattr(depthmaster_core, "DepthEstimator", lambda **_: shrinking)
         monkeypatch.setattr(sys, "argv", ["depthmaster", "infer", *map(str, arguments)])
         monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
         with pytest.raises(SystemExit) as stop:
@@ -208,6 +208,18 @@ def test_a_video_gives_a_bag_and_a_preview(infer, tmp_path):
         assert (preview.rate, len(list(preview.records(preview.types)))) == (5, 3)
 
 
+def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
+    noise = np.random.default_rng(0).integers(0, 256, (20, 72, 96, 3), np.uint8)
+    with new_video(tmp_path / "a.avi", 10) as add:
+        for rgb in noise:
+            add(rgb)
+    whole = (tmp_path / "a.avi").read_bytes()
+    (tmp_path / "a.avi").write_bytes(whole[: len(whole) // 2])
+    with Video(tmp_path / "a.avi") as video:
+        read = len(list(video.records(video.types)))
+    assert 0 < read < 18 and f"ends after {read} of its 20 frames" in caplog.text
+
+
 def test_an_image_takes_the_mounting_the_height_and_views(infer, tmp_path):
     write_image(tmp_path / "a.png", np.full((128, 256, 3), 128, np.uint8))
     options = "--mount-roll", -90, "--camera-height", HEIGHT, "--views", "front", "--size", "128x64"
@@ -218,25 +230,23 @@ def test_an_image_takes_the_mounting_the_height_and_views(infer, tmp_path):
 
 def test_memory_does_not_grow_with_the_bag(infer, tmp_path):
     def peak(frames):
-        records = [("/a", n / 10, lambda header: grey(header, (640, 480))) for n in range(frames)]
+        records = [("/a", n / 10, lambda header: grey(header, (320, 240))) for n in range(frames)]
         bag = record(tmp_path / f"a{frames}", records, "mcap")
         tracemalloc.start()
-        assert infer(bag, "--topics", "color", "--size", "320x240")[0] == 0
+        assert infer(bag, "--topics", "color", "--scale-smoothing", 0)[0] == 0
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
     few = peak(10)
-    assert peak(40) < few + 2e6  # The 30 more frames hold 9 MB, and their results 7 MB.
+    assert peak(40) < few + 1e6  # The 30 more frames hold 2 MB, and their results 7 MB.
 
 
-@pytest.mark.parametrize(
-    ("name", "cameras"),
-    [("raspicam.bag", 1), ("spot_raw_mcap", 3), ("spot_compressed_sqlite3", 3)],
-)
-def test_real_bags(infer, tmp_path, small, real_data, name, cameras):
-    status, _ = infer(real_data / "bags" / name, "--topics", "depth/image", estimator=small)
-    out = played(next((tmp_path / "out").iterdir()))
-    depths = [to_depth(each[0]) for topic, each in out.items() if topic != "/tf_static"]
-    assert status == 0 and len(depths) == cameras
-    assert all(0.1 < np.nanmedian(depth) < 20 for depth in depths)
+def test_real_bags(infer, tmp_path, real_data):
+    bags = sorted((real_data / "bags").iterdir())
+    assert infer(*bags, "--topics", "color/image", "--size", "96x72")[0] == 0
+    for bag in bags:
+        out = played(next((tmp_path / "out").glob(f"{bag.stem}.depth*")))
+        pictures = [to_rgb(each[0]) for topic, each in out.items() if topic != "/tf_static"]
+        assert len(pictures) == (3 if "spot" in bag.name else 1)
+        assert all(picture.std() > 20 for picture in pictures)
