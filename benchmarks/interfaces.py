@@ -51,8 +51,11 @@ def ratio(slow: Callable[[], object], quick: Callable[[], object]) -> float:
 
 
 def with_cloud(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> Callable[[], object]:
+    """As the node does it: in a stream, which also steadies the scale."""
+    stream = estimator.stream(Equirect(*rgb.shape[1::-1]) if kind == "equirect" else None)
+
     def work() -> object:
-        result = estimator(rgb, Equirect(*rgb.shape[1::-1]) if kind == "equirect" else None)
+        result = stream(rgb, time.monotonic())
         return result.distance, point_cloud(result, max_points=MAX_POINTS)
 
     return work

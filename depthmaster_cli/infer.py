@@ -71,9 +71,8 @@ def _infer_images(
     for name in ("cameras", "anchors", "base_frame"):
         if parameters[name]:
             raise DepthMasterError(f"{name} is for bags, since an image has no topics")
-    settings = Settings(
-        Parameters({"max_points": 0} | parameters.given)
-    )  # A file holds any number.
+    unthinned = {"max_points": 0}  # The node's limit is for DDS.
+    settings = Settings(Parameters(unthinned | parameters.given))
     setting, stems = settings.camera(), output_stems(images, out)
     estimator, done = load(), 0
     stream = open_stream(estimator, settings)

@@ -42,16 +42,16 @@ def infer_recording(
     stem, storage = path.resolve().name if path.is_dir() else path.stem, _storage(path)
     target = out / f"{stem}.depth{'.bag' if storage == 'ros1' else ''}"
     preview = out / f"{stem}.preview.mp4"
-    for taken in filter(Path.exists, [target, preview] if is_video(path) else [target]):
-        raise DepthMasterError(f"{taken} exists; remove it, or choose another --out")
+    for result in [target, preview] if is_video(path) else [target]:
+        if result.exists():
+            raise DepthMasterError(f"{result} exists; remove it, or choose another --out")
     with ExitStack() as stack:
         recording = stack.enter_context(Video(path) if is_video(path) else Bag(path))
         replay = Replay(recording, parameters, every)
         sensors = replay.sensors(estimator())
         chosen = _chosen(sensors, topics)
-        sinks: list[Sink] = [
-            _Publisher(stack.enter_context(new_bag(target, storage)), chosen).publish
-        ]
+        bag = stack.enter_context(new_bag(target, storage))
+        sinks: list[Sink] = [_Publisher(bag, chosen).publish]
         if isinstance(recording, Video) and len(sensors) == 1:
             add = stack.enter_context(new_video(preview, recording.rate / every))
             sinks.append(lambda time, measurement: add(colored(measurement.result.distance)))

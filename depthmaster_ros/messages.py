@@ -10,7 +10,6 @@ from std_msgs.msg import Header
 
 from depthmaster_core.messages import packing
 from depthmaster_core.messages.packing import Message
-from depthmaster_core.messages.reading import to_rgb as to_rgb
 
 
 def message_class(type: str) -> Any:

@@ -163,9 +163,10 @@ def test_lifecycle_and_parameter_changes(bench):
 
     assert change(Transition.TRANSITION_DEACTIVATE)
     bench.status("inactive", lambda: images.publish(frame(2)))
-    for transition in ("CLEANUP", "CONFIGURE", "ACTIVATE"):
-        assert change(getattr(Transition, f"TRANSITION_{transition}"))
-    bench.answer(images, frame(3), "points")
+    assert change(Transition.TRANSITION_CLEANUP) and bench.set("views", ["up"]).successful
+    assert change(Transition.TRANSITION_CONFIGURE) and change(Transition.TRANSITION_ACTIVATE)
+    bench.listen(CameraInfo, "views/up/depth/camera_info")
+    bench.answer(images, frame(3), "points", "views/up/depth/camera_info")
     assert {m.header.stamp.sec for m in bench.heard["points"]} == {1, 3}
 
 
