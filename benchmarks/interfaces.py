@@ -93,7 +93,7 @@ def through_topics(estimator: DepthEstimator, rgb: np.ndarray, kind: str) -> tup
     topic = "depthmaster/range/image" if kind == "equirect" else "depthmaster/depth/image"
     for message, name in ((Image, topic), (PointCloud2, "depthmaster/points")):
         node.create_subscription(message, name, lambda m: heard.append(m.header), 1)
-    frame = image_message(Header(), rgb, "rgb8")
+    frame = image_message(Header(frame_id="lens"), rgb, "rgb8")
 
     def round_trip(patience: float = 600) -> bool:
         frame.header.stamp = node.get_clock().now().to_msg()
