@@ -36,6 +36,10 @@ class Maps:
     def color(self) -> Array:
         return self.canonicalizer.color(self.frame)
 
+    def thinned_color(self, stride: int) -> Array:
+        """Spares a thin cloud the rectifying of a whole frame."""
+        return self.color if stride == 1 else self.canonicalizer.color(self.frame, stride)
+
     def scaled(self, factor: float) -> "Maps":
         distance = self.surface.distance * float(factor)
         return replace(self, surface=replace(self.surface, distance=distance))

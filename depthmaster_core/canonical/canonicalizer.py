@@ -29,8 +29,9 @@ class Surface:
 class Lookup:
     """For each pixel of an image: its (h, w, 2) place in the stacked views, and if it is seen."""
 
-    def __init__(self, pixels: np.ndarray, seen: np.ndarray) -> None:
-        self._pixels, self._unseen = as_map(pixels), None if seen.all() else ~seen
+    def __init__(self, pixels: np.ndarray, seen: np.ndarray, layout: Layout) -> None:
+        self._pixels = as_map(pixels, layout.width, layout.views * layout.height)
+        self._unseen = None if seen.all() else ~seen
 
     def __call__(self, maps: Array) -> Array:
         return self.masked(remap(maps.reshape(-1, *maps.shape[2:]), self._pixels))
@@ -66,9 +67,10 @@ class Canonicalizer(ABC):
     def pixel_angle(self, surface: Surface) -> float:
         """Radians between two pixels in the middle of a view."""
 
-    def color(self, frame: Array) -> Array:
-        """The frame as the output camera would have seen it."""
-        return rescale(frame, self.output.width, self.output.height)
+    def color(self, frame: Array, stride: int = 1) -> Array:
+        """The frame as the output camera would have seen it, or every `stride`th pixel of that."""
+        color = rescale(frame, self.output.width, self.output.height)
+        return color if stride == 1 else color[::stride, ::stride]
 
     def to_image(self, maps: Array, stride: int = 1) -> Array:
         """(V, h, w[, C]) float32 to a new (H, W[, C]) image, or every `stride`th pixel of it.
@@ -83,7 +85,7 @@ class Canonicalizer(ABC):
 
     def plan_along(self, rays: Table, output: Camera) -> Lookup:
         """`output` is a surface's camera, whose focal length may be an estimate."""
-        return Lookup(self._locate(rays.array), self.source.sees(rays.array))
+        return Lookup(self._locate(rays.array), self.source.sees(rays.array), self.layout)
 
     @abstractmethod
     def _locate(self, rays: np.ndarray) -> np.ndarray:
@@ -92,7 +94,7 @@ class Canonicalizer(ABC):
     def _plan_lookup(self, stride: int) -> Lookup:
         output = self.output
         pixels = output.tabulated(lambda band: self._locate(output.unproject(band)), stride)
-        return Lookup(pixels, self._seen(stride) & ~np.isnan(pixels[..., 0]))
+        return Lookup(pixels, self._seen(stride) & ~np.isnan(pixels[..., 0]), self.layout)
 
     def _seen(self, stride: int) -> np.ndarray:
         return self.source.clear(self.output.width, self.output.height)[::stride, ::stride]

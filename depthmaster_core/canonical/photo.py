@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class PhotoCanonicalizer(Canonicalizer):
         self._sampler = None
         if self._distorted or self._turned:
             self._sampler = Sampler(source.camera, mirrored_into(output, rays), 1 / view.fy)
+        self._rectifier = lru_cache(maxsize=4)(self._plan_rectifier)
         seen = source.sees(rays)
         self._trust = None if seen.all() else seen.astype(np.float32)
 
@@ -72,8 +73,10 @@ class PhotoCanonicalizer(Canonicalizer):
         view = _zoomed(self._view, self._zoom(surface.camera))
         return namespace(surface.distance).stack(view.lift(surface.distance), -1)
 
-    def color(self, frame: Array) -> Array:
-        return self._rectifier.picture(frame) if self._distorted else super().color(frame)
+    def color(self, frame: Array, stride: int = 1) -> Array:
+        if self._distorted:
+            return self._rectifier(stride).picture(frame)
+        return super().color(frame, stride)
 
     def to_image(self, maps: Array, stride: int = 1) -> Array:
         if stride > 1 or self._turned:
@@ -85,15 +88,15 @@ class PhotoCanonicalizer(Canonicalizer):
         zoom = self._zoom(output)
         planned = rays.array * np.array([zoom, zoom, 1], np.float32)
         seen = self.source.sees(planned) & self.output.contains(self.output.project(planned))
-        return Lookup(self._locate(planned), seen)
+        return Lookup(self._locate(planned), seen, self.layout)
 
     def _zoom(self, output: Camera) -> float:
         """The focal length of a result, over the one that the tables were planned with."""
         return output.pixels_per_radian / self.output.pixels_per_radian
 
-    @cached_property
-    def _rectifier(self) -> Sampler:
-        return Sampler(self.source.camera, self.output.tabulated(self.output.unproject))
+    def _plan_rectifier(self, stride: int) -> Sampler:
+        rays = self.output.tabulated(self.output.unproject, stride)
+        return Sampler(self.source.camera, rays, 1 / self.output.pixels_per_radian)
 
     def _locate(self, rays: np.ndarray) -> np.ndarray:
         return self._view.project(rays @ self.turn)

@@ -28,7 +28,11 @@ class Sampler:
         bands = np.array_split(rows, min(len(rows), rays.size // 100_000 + 1))
         pixels = np.concatenate([camera.project(band) for band in bands])
         self.seen = camera.contains(pixels).reshape(self._shape)
-        self._map = as_map(pixels + camera.border)
+        self._map = as_map(
+            pixels + camera.border,
+            camera.width + 2 * camera.border,
+            camera.height + 2 * camera.border,
+        )
 
     def __call__(self, image: Array) -> Array:
         """(H, W, C) to (..., W, C). Where `seen` is false the image's border is repeated."""
@@ -49,9 +53,10 @@ class Sampler:
         return None if self.seen.all() else np.repeat(self.seen[..., None], 3, -1).view(np.uint8)
 
 
-def as_map(pixels: np.ndarray) -> np.ndarray:
-    """(h, w, 2) pixels, changed in place to what `remap` can take: finite, and within 16 bits."""
-    np.fmin(np.fmax(pixels, -1, out=pixels), 32766, out=pixels)
+def as_map(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """(h, w, 2) pixels, moved in place to within an image, where `remap` is thrice as fast."""
+    for axis, size in ((pixels[..., 0], width), (pixels[..., 1], height)):
+        np.fmin(np.fmax(axis, 0, out=axis), max(size - 1.001, 0), out=axis)
     return pixels.astype(np.float32, copy=False)
 
 

@@ -58,7 +58,7 @@ def point_cloud(
         squared = sum(axis * axis for axis in axes)
         keep &= (squared >= min_range**2) & (squared <= (max_range or math.inf) ** 2)
 
-    fields = [maps.color[::stride, ::stride], *axes]
+    fields = [maps.thinned_color(stride), *axes]
     if normals:
         directions = maps.normals(stride)
         fields += [directions[..., axis] for axis in range(3)]

@@ -94,6 +94,9 @@ class _CutMaps(Maps):
     def color(self) -> Array:
         return self.plan.sampler.picture(self.frame)
 
+    def thinned_color(self, stride: int) -> Array:
+        return self.color[::stride, ::stride]
+
     def unmasked_distance(self, stride: int = 1) -> Array:
         distance = super().unmasked_distance(stride)
         return distance * beside(distance, self.plan.forward)[::stride, ::stride]

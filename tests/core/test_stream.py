@@ -164,6 +164,7 @@ def test_scaled_and_thinned_results(estimator, name):
     assert 800 < thin.range.size <= 1000 and result.scaled(2).scale.factor == 2
     expected = 2 * result.points[:: thin.stride, :: thin.stride]
     np.testing.assert_allclose(thin.points, expected, atol=0.01)
+    np.testing.assert_allclose(result.maps.thinned_color(3), result.color[::3, ::3], atol=1)
 
 
 def test_anchors_and_height_set_the_scale(estimator):
