@@ -7,6 +7,7 @@ does better on that than on a flat colour.
 import numpy as np
 
 from depthmaster_core.cameras.camera import Camera, normalized
+from depthmaster_core.errors import DepthMasterError
 
 _MIRROR = np.array([1, 1, -1], np.float32)
 _AXIS = np.array([0, 0, 1], np.float32)
@@ -18,6 +19,8 @@ def stand_ins(camera: Camera, rays: np.ndarray, turn: np.ndarray) -> np.ndarray:
     if camera.sees_all:
         return turned
     unseen = ~camera.contains(camera.project(turned))
+    if unseen.all():
+        raise DepthMasterError(f"nothing is imaged on the sensor of {camera}; check its centre")
     level = rays[unseen]
     others = np.where(level[:, 2:] < 0, level * _MIRROR, level) @ turn.T
     beyond = _unimaged(camera, others)

@@ -245,6 +245,7 @@ def test_turns_are_taken_in_the_order_asked():
         (lambda e: e.stream(Equirect(64, 32), size=(64, 48)).prepare(64, 32), "size is 64x48"),
         (lambda e: e.stream(mount=Mount(roll=np.nan)), "finite degrees"),
         (lambda e: e(frame(PHOTO), PHOTO).scaled(0), "positive"),
+        (lambda e: e(frame(PHOTO), replace(CAMERAS["MEI"], cx=900)), "nothing is imaged"),
         (lambda e: VirtualCamera(fov=180), "fov is 180"),
         (lambda e: VirtualCamera().cut(e(frame(PHOTO), replace(PHOTO, cx=150))), "not from a pin"),
     ],

@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -279,6 +280,14 @@ def test_a_dual_fisheye_file(saved):
     camera = load_camera(saved(yaml.safe_dump(file)))
     assert (camera.front.fov, camera.back.fov, camera.back_mount) == (180, 190, Mount(2, 0, 180))
     np.testing.assert_allclose(camera.unproject(np.array([240.0, 240])), (0, 0, -1), atol=1e-6)
+
+
+def test_the_manuals_dual_fisheye_is_the_insta360_preset(saved):
+    manual = (Path(__file__).parents[3] / "docs/cameras.md").read_text()
+    camera = load_camera(saved(re.search("```yaml(.*?)```", manual, re.S)[1]))
+    rays = np.array([[0.3, -0.5, 1], [0, 0, -1]])
+    preset = DualFisheye.insta360(1920, 960)
+    np.testing.assert_allclose(camera.project(rays), preset.project(rays), atol=0.1)
 
 
 def test_a_file_without_a_size_takes_the_images_if_that_fits(saved):
