@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import torch
 from depthmaster_core import DepthEstimator
 from depthmaster_ros.loopback import loopback_environment
 from recipe import recipe_checkpoint
+
+# PyTorch brings a million objects, and collecting among them was a fifth of each export.
+gc.set_threshold(100_000)
 
 
 def pytest_runtest_setup(item):

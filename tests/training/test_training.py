@@ -22,6 +22,7 @@ from depthmaster_training.config import Start
 from depthmaster_training.data.batches import Batches
 from depthmaster_training.data.formats.samples import write_sample
 from depthmaster_training.data.sample import Sample
+from depthmaster_training.losses import points
 from depthmaster_training.recipes import load_recipe
 from depthmaster_training.starting import starting_network, store
 from depthmaster_training.trainer import train
@@ -77,6 +78,8 @@ def curves(out):
 def test_a_tiny_model_overfits_a_mixed_batch(recipe, tmp_path, monkeypatch):
     draw = cache(Batches.__getitem__)
     monkeypatch.setattr(Batches, "__getitem__", lambda batches, _: draw(batches, (9, 0, 1)))
+    monkeypatch.setattr(points, "_POOL", 256)  # in proportion to these tiny views
+    monkeypatch.setitem(points.LEVELS, 4, (16, 8))
     changes = [
         "steps=250",
         "loss.unaligned_steps=0",

@@ -5,6 +5,7 @@ import ctypes
 import json
 import re
 import shutil
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -149,8 +150,12 @@ def session(tiny, tmp_path_factory):
     """Builds an engine, runs it, damages it and runs it again. Gives the answers and the uses."""
     cache, uses, export = tmp_path_factory.mktemp("cache"), [], tensorrt.export_onnx
 
+    exported = tmp_path_factory.mktemp("exported")
+
     def export_for_both(inference, path):
-        export(inference, path)
+        if not (exported / path.name).exists():  # once is slow enough
+            export(inference, exported / path.name)
+        shutil.copytree(exported, path.parent, dirs_exist_ok=True)
         graph = onnx.load(path, load_external_data=False).graph
         Runtime.names = [port.name for port in (*graph.input, *graph.output)]
         core = import_quietly("openvino").Core()
