@@ -207,7 +207,15 @@ def driven(stage: Stage, tracer: Tracer, camera: Camera, pitch: float) -> list[S
 
 
 def drive(trial: Trial) -> None:
-    table("Drives", "Anchor", "Jitter without", "with smoothing", "Falls by", "Crate seen at once")
+    table(
+        "Drives",
+        "Anchor",
+        "Jitter without",
+        "with smoothing",
+        "Falls by",
+        "Crate seen at once",
+        "unsmoothed",
+    )
     for name, camera, number in (("photo", PHOTO, 6), ("panorama", Equirect(768, 384), 1)):
         steps: dict[str, list[np.ndarray]] = {"raw": [], "none": [], "the height": []}
         seen = dict.fromkeys(steps, 0)
@@ -232,7 +240,12 @@ def drive(trial: Trial) -> None:
         for anchor in ("none", "the height"):
             before, after = jitter["raw"], jitter[anchor]
             cells = f"{before:.2%}", f"{after:.2%}", f"{before / after:.1f}×"
-            row(f"{number} {name}", anchor, *cells, f"{seen[anchor]} of {number}")
+            row(
+                f"{number} {name}",
+                anchor,
+                *cells,
+                *(f"{seen[a]} of {number}" for a in (anchor, "raw")),
+            )
 
 
 def cost(trial: Trial) -> None:

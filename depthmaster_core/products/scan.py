@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depthmaster_core.arrays import namespace
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.products.bearings import Bearings
 from depthmaster_core.products.edges import EDGE_TOLERANCE
@@ -65,12 +66,14 @@ def laser_scan(result: DepthResult, settings: Scan | None = None) -> LaserScan:
     settings = settings or Scan()
     grid = Bearings.of(result, round(360 / settings.increment))
     away = grid.away(result)
+    # Where the network is sound, a hole is the robot's own body, and no sign of a wall.
+    views = result.maps.surface.distance
+    lost = _gaps(away) if namespace(views).isnan(views).any() else np.isinf(away)
     with np.errstate(invalid="ignore", divide="ignore"):
         if floor := _floor(result, settings.camera_height):
-            columns = _over_floor(grid, away, floor, settings)
-        else:  # Nothing says where the band is, so whatever may be in it is, and nothing is free.
-            columns = _nearest(grid, away, away * grid.rise < settings.max_height)
-            columns[columns > settings.range_max] = np.nan
+            columns = _over_floor(grid, away, lost, floor, settings)
+        else:
+            columns = _without_floor(grid, away, lost, settings)
     columns = columns.reshape(-1, grid.per_bin)
     ranges = np.fmin.reduce(columns, axis=1)
     ranges[np.isinf(ranges) & np.isnan(columns).any(axis=1)] = np.nan
@@ -89,28 +92,42 @@ def _floor(result: DepthResult, height: float | None) -> Floor | None:
     return None if height is None else Floor(height, (0, 0), height, math.inf)
 
 
-def _over_floor(grid: Bearings, away: np.ndarray, floor: Floor, settings: Scan) -> np.ndarray:
+def _without_floor(
+    grid: Bearings, away: np.ndarray, lost: np.ndarray, settings: Scan
+) -> np.ndarray:
+    """Nothing says where the band is, so whatever may be in it is, and nothing is free."""
+    trusted = np.arange(len(grid.rise)) <= _last_trusted(lost, grid.rise < -HORIZON)[:, None]
+    nearest = _nearest(grid, away, trusted & (away * grid.rise < settings.max_height))
+    return np.where(nearest <= settings.range_max, nearest, np.float32(np.nan))
+
+
+def _over_floor(
+    grid: Bearings, away: np.ndarray, lost: np.ndarray, floor: Floor, settings: Scan
+) -> np.ndarray:
     """(columns,) metres to the nearest obstacle, +Inf if there is shown to be none, or NaN."""
     rise = grid.rise - grid.directions @ np.array(floor.slope, np.float32)[:, None]
     bottom, top = settings.min_height - floor.height, settings.max_height - floor.height
     up = away * rise
     nearest = _nearest(grid, away, (up > bottom) & (up < top))
 
+    # Where the floor should go on and is lost, a wall may stand. What is behind must not clear it.
+    row = _last_trusted(lost, rise < -min(HORIZON, floor.height / settings.range_max))
+    sound = row == len(grid.rise)
+    doubt = -floor.height / rise[np.arange(len(rise)), np.where(sound, 0, row)]
+    marked = np.where(sound, nearest, np.minimum(nearest, doubt))
+
     # A bearing is free if a low ray meets a surface beyond the range, and none under it failed to.
-    gaps = _gaps(away)
     low = rise < (bottom + top) / 2 / settings.range_max
     beyond = low & (away > settings.range_max) & (up > -DROP * floor.height)
-    free = _first(beyond) < _first(gaps)
-
-    # Where the floor should go on, and a gap of more than a pixel begins, there may be a wall.
-    doubtful = gaps[:, 1:-2] & gaps[:, 2:-1] & gaps[:, 3:]
-    doubtful &= rise[:, :-3] < -min(HORIZON, floor.height / settings.range_max)
-    last_seen = rise[np.arange(len(rise)), doubtful.argmax(axis=1)]
-    doubt = np.where(doubtful.any(axis=1), -floor.height / last_seen, np.inf)
-    free &= np.isinf(doubt)
-    # What is seen behind a doubtful place must not clear it.
-    marked, others = np.minimum(nearest, doubt), np.where(free, np.inf, np.nan)
+    others = np.where(sound & (_first(beyond) < _first(_gaps(away))), np.inf, np.nan)
     return np.where(nearest <= settings.range_max, marked, others).astype(np.float32)
+
+
+def _last_trusted(lost: np.ndarray, descends: np.ndarray) -> np.ndarray:
+    """(columns,) the first descending row with more than a pixel lost over it, as `_first`."""
+    followed = np.zeros_like(lost)
+    followed[:, :-3] = lost[:, 1:-2] & lost[:, 2:-1] & lost[:, 3:]
+    return _first(followed & descends)
 
 
 def _gaps(away: np.ndarray) -> np.ndarray:

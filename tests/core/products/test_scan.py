@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from depthmaster_core import DepthMasterError, Equidistant, Equirect, Fisheye, Mount
+from depthmaster_core import DepthMasterError, Equirect, Mount
+from depthmaster_core.arrays import Table
 from depthmaster_core.products.scan import Scan, laser_scan
 from depthmaster_core.scene import EYE_HEIGHT, Box, Scene, room
-from staging import FLOOR, GREY, PANORAMA, PHOTO, perfect_result
+from staging import FISHEYE, FLOOR, GREY, PANORAMA, PHOTO, perfect_result
 
 KNOWN, DOWN = Scan(camera_height=EYE_HEIGHT), Mount(pitch=15)
-FISHEYE = Fisheye(95, 95, 159.5, 159.5, 320, 320, Equidistant((0, 0, 0, 0)))
 WALL = Box((-2, 2), (0, 2.5), (2, 2.1), GREY)
 
 
@@ -60,8 +60,20 @@ def test_a_wall_mistaken_for_sky_or_left_unknown_is_never_cleared(mistake, heigh
 
     walls = Box((-2, 2), (0, top), (2, 2.1), GREY), Box((-9, 9), (0, 9), (behind, 8), GREY)
     eye = (0, EYE_HEIGHT - height, 0)
-    found = ahead(scan_of(*walls, settings=Scan(height), eye=eye, spoil=spoil))
-    assert not (found > 2 / np.cos(np.radians(np.arange(-20, 21))) + 0.05).any()
+    wall = 2 / np.cos(np.radians(np.arange(-20, 21)))
+    for settings, mount in ((Scan(height), DOWN), (Scan(), DOWN), (Scan(), Mount(pitch=-12))):
+        if mount is DOWN or top > 0.4 * height:  # or else it is under the view
+            found = ahead(scan_of(*walls, settings=settings, mount=mount, eye=eye, spoil=spoil))
+            assert not (found > wall + 0.05).any(), (settings, mount)
+
+
+def test_the_robots_own_body_is_neither_obstacle_nor_free():
+    deck, arm = np.zeros((2, 240, 320), bool)
+    deck[200:], arm[150:170] = True, True
+    far = Box((-9, 9), (0, 3), (4, 5), GREY)
+    assert np.isposinf(ahead(scan_of(body=Table(deck)))).all()
+    assert np.isnan(ahead(scan_of(body=Table(arm)))).all()
+    assert ahead(scan_of(far, body=Table(arm)), 0) == pytest.approx(4, abs=0.02)
 
 
 def test_a_failed_frame_is_unseen_everywhere():

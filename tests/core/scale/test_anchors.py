@@ -3,15 +3,14 @@
 import numpy as np
 import pytest
 
-from depthmaster_core import DepthMasterError, Equidistant, Fisheye, Mount
+from depthmaster_core import DepthMasterError, Mount
 from depthmaster_core.scale.anchors import Anchors, cone_points
 from depthmaster_core.scale.keeper import ScaleKeeper
 from depthmaster_core.scale.settings import Scale
 from depthmaster_core.scene import EYE_HEIGHT, Box, Scene, room
 from oracle import cube_rays, perfect, with_network
-from staging import FLOOR, GREY, PANORAMA, PHOTO, perfect_result
+from staging import FISHEYE, FLOOR, GREY, PANORAMA, PHOTO, perfect_result
 
-FISHEYE = Fisheye(95, 95, 159.5, 159.5, 320, 320, Equidistant((0, 0, 0, 0)))
 WALL = Box((-9, 9), (0, 9), (1.6, 2), GREY)
 
 
