@@ -62,9 +62,17 @@ def test_a_wall_mistaken_for_sky_or_left_unknown_is_never_cleared(mistake, heigh
     eye = (0, EYE_HEIGHT - height, 0)
     wall = 2 / np.cos(np.radians(np.arange(-20, 21)))
     for settings, mount in ((Scan(height), DOWN), (Scan(), DOWN), (Scan(), Mount(pitch=-12))):
-        if mount is DOWN or top > 0.4 * height:  # or else it is under the view
+        if mount is DOWN or top > 0.35 * height:  # or else it is under the view
             found = ahead(scan_of(*walls, settings=settings, mount=mount, eye=eye, spoil=spoil))
             assert not (found > wall + 0.05).any(), (settings, mount)
+
+
+def test_a_trailer_mistaken_for_sky_is_not_cleared_by_the_floor_beyond_it():
+    def spoil(ranges, points):
+        ranges[(np.abs(points[..., 2] - 2.05) < 0.06) & (points[..., 1] < 0.59)] = np.inf
+
+    side = Box((-2, 2), (0.42, 3), (2, 2.1), GREY)
+    assert np.isnan(ahead(scan_of(side, settings=Scan(0.6), eye=(0, 0.7, 0), spoil=spoil))).all()
 
 
 def test_the_robots_own_body_is_neither_obstacle_nor_free():
