@@ -1,11 +1,12 @@
 """A result seen as columns of a level cylinder about the camera, whatever its lens."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from depthmaster_core.arrays import to_host
+from depthmaster_core.arrays import namespace, to_host
 from depthmaster_core.cameras.camera import Camera, normalized
 from depthmaster_core.mount import Mount
 from depthmaster_core.result import DepthResult
@@ -51,9 +52,19 @@ class Bearings:
     def of(result: DepthResult, bins: int) -> "Bearings":
         return _bearings(result.camera, result.mount, bins, max(result.maps.pixel_angle, FINEST))
 
-    def away(self, result: DepthResult) -> np.ndarray:
-        """(columns, rows) horizontal metres to what each ray meets. Sky +Inf, unknown NaN."""
-        return to_host(result.maps.range_along(self._rays)) / np.hypot(1, self.rise)
+    def read(self, result: DepthResult) -> tuple[np.ndarray, np.ndarray]:
+        """(columns, rows) horizontal metres to what each ray meets, and which rays were lost.
+
+        Sky is +Inf and unknown is NaN. A lost ray is in view and clear of the robot's own body,
+        and yet the network gave it no surface.
+        """
+        maps, views = result.maps, result.maps.surface.distance
+        away = to_host(maps.range_along(self._rays)) / np.hypot(1, self.rise)
+        if not namespace(views).isnan(views).any():
+            return away, np.isinf(away)
+        sound = replace(maps.surface, distance=namespace(views).ones_like(views), finite=None)
+        in_view = ~np.isnan(to_host(replace(maps, surface=sound).range_along(self._rays)))
+        return away, in_view & ~np.isfinite(away)
 
 
 _bearings = lru_cache(maxsize=16)(Bearings)

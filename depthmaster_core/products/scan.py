@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthmaster_core.arrays import namespace
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.products.bearings import Bearings
 from depthmaster_core.products.edges import EDGE_TOLERANCE
@@ -65,10 +64,7 @@ def laser_scan(result: DepthResult, settings: Scan | None = None) -> LaserScan:
     """Over the bearings that the result's camera sees, given its mount."""
     settings = settings or Scan()
     grid = Bearings.of(result, round(360 / settings.increment))
-    away = grid.away(result)
-    # Where the network is sound, a hole is the robot's own body, and no sign of a wall.
-    views = result.maps.surface.distance
-    lost = _gaps(away) if namespace(views).isnan(views).any() else np.isinf(away)
+    away, lost = grid.read(result)
     with np.errstate(invalid="ignore", divide="ignore"):
         if floor := _floor(result, settings.camera_height):
             columns = _over_floor(grid, away, lost, floor, settings)
@@ -119,7 +115,7 @@ def _over_floor(
     # A bearing is free if a low ray meets a surface beyond the range, and none under it failed to.
     low = rise < (bottom + top) / 2 / settings.range_max
     beyond = low & (away > settings.range_max) & (up > -DROP * floor.height)
-    others = np.where(sound & (_first(beyond) < _first(_gaps(away))), np.inf, np.nan)
+    others = np.where(sound & (_first(beyond) < _first(lost | _holes(away))), np.inf, np.nan)
     return np.where(nearest <= settings.range_max, marked, others).astype(np.float32)
 
 
@@ -130,11 +126,11 @@ def _last_trusted(lost: np.ndarray, descends: np.ndarray) -> np.ndarray:
     return _first(followed & descends)
 
 
-def _gaps(away: np.ndarray) -> np.ndarray:
-    """Sky, and holes in the depth. What is unknown at a column's ends is merely out of view."""
+def _holes(away: np.ndarray) -> np.ndarray:
+    """What is unknown within a column. At its ends, that is merely out of view."""
     unknown, rows = np.isnan(away), np.arange(away.shape[1], dtype=np.int16)
     start, end = _first(~unknown), len(rows) - _first(~unknown[:, ::-1])
-    return np.isinf(away) | unknown & (rows > start[:, None]) & (rows < end[:, None])
+    return unknown & (rows > start[:, None]) & (rows < end[:, None])
 
 
 def _first(where: np.ndarray) -> np.ndarray:
