@@ -5,6 +5,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "depthmaster_ros"
+ARM, NOT_ARM = "platform_machine == 'aarch64'", "platform_machine != 'aarch64'"
 
 setup(
     name=NAME,
@@ -29,13 +30,17 @@ setup(
         "filelock",
         "huggingface_hub",
         "numpy",
+        f"numpy<2; {ARM} and python_version == '3.10'",  # JetPack 6's binaries are built for it
         "opencv-python-headless",
+        f"opencv-python-headless<4.12; {ARM}",  # later ones would replace the system's NumPy 1
         "pillow>=9.4",
         "pyyaml",
         "rich",
         "safetensors",
-        "torch>=2.6",
-        "typer",
+        f"torch>=2.6; {NOT_ARM}",
+        # With any bound, pip could swap a Jetson's own build for one that cannot use its GPU.
+        f"torch; {ARM}",
+        "typer>=0.16",
     ],
     extras_require={
         "openvino": ["onnx", "onnxscript", "openvino"],
