@@ -59,4 +59,9 @@ setup(
         "sky": ["transformers"],
     },
     entry_points={"console_scripts": ["depthmaster = depthmaster_cli.main:main"]},
+    # colcon would put the command on PATH bound to its own Python, which has no PyTorch.
+    options={
+        "build_scripts": {"executable": "/usr/bin/env python3"},
+        "develop": {"script_dir": f"$base/lib/{NAME}"},  # --symlink-install: pip's command is used
+    },
 )
