@@ -6,7 +6,14 @@
   <maintainer email="maintainers@example.org">DepthMaster ROS maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- PyTorch and the other Python libraries come from pip; see the README. -->
+  <!-- The node's Python libraries come from pip; see docs/deployment.md. These four are for the
+       launch files, which run in the system's Python and not in the virtual environment. -->
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

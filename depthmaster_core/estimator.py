@@ -4,10 +4,10 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 import numpy as np
+import torch
 
 from depthmaster_core.arrays import Array
 from depthmaster_core.backends.backend import Engine, EngineError
@@ -48,6 +48,11 @@ class DepthEstimator:
         normals: bool = False,
         threads: int | None = None,
     ) -> None:
+        if torch.__version__ < "2.6":  # On ARM, pip leaves any installed version alone.
+            raise DepthMasterError(
+                f"PyTorch {torch.__version__} can be made to run code by a model file; "
+                "install 2.6 or later, in a build for this machine's GPU"
+            )
         if tokens is not None and not 1 <= tokens <= MAX_TOKENS:
             raise DepthMasterError(f"tokens is {tokens}, but must be from 1 to {MAX_TOKENS}")
         self.backend, *self._fallbacks = select_backends(backend, device, precision, threads)
@@ -74,12 +79,6 @@ class DepthEstimator:
         anchors: (N, 3) metres in the camera's frame, from a range sensor, which set the scale.
         """
         return self.stream(camera)(rgb, anchors=anchors)
-
-    def run(
-        self, rgb: np.ndarray, camera: Camera | None, done: Callable[[str], None]
-    ) -> DepthResult:
-        """As a call, which tells `done` of each stage as it ends."""
-        return self.stream(camera)(rgb, done=done)
 
     def stream(
         self,

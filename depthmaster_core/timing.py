@@ -27,7 +27,7 @@ def stage_times(
 
     for rgb in frames:
         marks[:] = [time.perf_counter()]
-        result = estimator.run(rgb, camera, done)
+        result = estimator.stream(camera)(rgb, done=done)
         _ = result.distance
         done("distance")
         point_cloud(result, max_points=MAX_POINTS)
