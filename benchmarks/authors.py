@@ -24,6 +24,7 @@ import torch
 
 from depthmaster_core import DepthEstimator, Equirect, Pinhole
 from depthmaster_core.canonical.cube import CubeCanonicalizer
+from depthmaster_core.canonical.source import Source
 from depthmaster_core.model.precision import DTYPES
 from depthmaster_core.resampling import resize
 from depthmaster_core.scene import room
@@ -53,7 +54,7 @@ def picture(kind: str) -> np.ndarray:
 def ours(kind: str, precision: str) -> Work:
     rgb = picture(kind)
     if kind == "projections":
-        cube, rays = CubeCanonicalizer(PANORAMA, TOKENS), face_rays(FACE)
+        cube, rays = CubeCanonicalizer(Source(PANORAMA), TOKENS, PANORAMA), face_rays(FACE)
         finite = np.ones(rays.shape[:-1], np.float32)
         return lambda: (
             cube.sample(rgb),

@@ -22,9 +22,7 @@ class CubeCanonicalizer(Canonicalizer):
     Overlaps are blended on the faces, so the result is one lookup per pixel at any size.
     """
 
-    def __init__(self, source: Source | Camera, tokens: int, output: Camera | None = None) -> None:
-        source = source if isinstance(source, Source) else Source(source)
-        output = output or source.camera
+    def __init__(self, source: Source, tokens: int, output: Camera) -> None:
         # A single lens is best kept in the middle of the front face, whichever way it heads.
         mount = replace(source.mount, yaw=0) if isinstance(output, Fisheye) else source.mount
         super().__init__(source, output, Layout.cube(tokens), mount.turn.T)

@@ -4,9 +4,14 @@ import pytest
 from depthmaster_core import Equirect
 from depthmaster_core.canonical.cube import CubeCanonicalizer
 from depthmaster_core.canonical.sampler import Sampler
+from depthmaster_core.canonical.source import Source
 from depthmaster_core.views import Prediction
 from oracle import cube_rays, equirect_rays
 from recipe import REFERENCE
+
+
+def cube(camera, tokens):
+    return CubeCanonicalizer(Source(camera), tokens, camera)
 
 
 def blended(canonicalizer, face_range):
@@ -18,7 +23,7 @@ def blended(canonicalizer, face_range):
 @pytest.mark.parametrize("width", [64, 250, 2048])
 def test_each_face_pixel_shows_its_own_direction(width):
     """The panorama's colour is its direction, so any slip at a seam or pole is an error here."""
-    faces = CubeCanonicalizer(Equirect(width, width // 2), tokens=25).sample(equirect_rays(width))
+    faces = cube(Equirect(width, width // 2), tokens=25).sample(equirect_rays(width))
     np.testing.assert_allclose(faces, cube_rays(70), atol=0.003)
 
 
@@ -30,14 +35,12 @@ def test_sampling_crosses_the_seam_and_the_poles():
 
 def test_a_much_finer_source_does_not_alias():
     noise = np.random.default_rng(0).integers(0, 256, (2048, 4096, 3), np.uint8)
-    assert CubeCanonicalizer(Equirect(4096, 2048), tokens=25).sample(noise).std() < 6
+    assert cube(Equirect(4096, 2048), tokens=25).sample(noise).std() < 6
 
 
 def test_overlaps_blend_with_cosine_weights():
     levels = np.arange(1, 7, dtype=np.float32)
-    ours = blended(
-        CubeCanonicalizer(Equirect(512, 256), 324), np.tile(levels[:, None, None], (1, 252, 252))
-    )
+    ours = blended(cube(Equirect(512, 256), 324), np.tile(levels[:, None, None], (1, 252, 252)))
     x, y, z = np.moveaxis(equirect_rays(512), -1, 0)
     local = np.array([(x, y, z), (z, y, x), (x, y, -z), (z, y, -x), (x, z, -y), (x, z, y)])
     across = local[:, :2] / (local[:, 2:] * np.tan(np.radians(47.5)))
@@ -49,7 +52,7 @@ def test_overlaps_blend_with_cosine_weights():
 
 def test_faces_and_blend_match_the_authors():
     reference = np.load(REFERENCE / "panorama.npz")
-    canonicalizer = CubeCanonicalizer(Equirect(256, 128), tokens=9)
+    canonicalizer = cube(Equirect(256, 128), tokens=9)
     assert (
         np.median(np.abs(canonicalizer.sample(reference["rgb"]) / 255 - reference["faces"])) < 0.01
     )
