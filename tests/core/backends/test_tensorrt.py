@@ -5,7 +5,6 @@ import ctypes
 import json
 import re
 import shutil
-import shutil
 import subprocess
 import sys
 from pathlib import Path
