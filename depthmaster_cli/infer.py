@@ -1,6 +1,9 @@
 """`depthmaster infer`: images and folders to depth files, and recordings to bags."""
 
+import signal
+import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +13,7 @@ import typer
 
 import depthmaster_core
 from depthmaster_cli.options import with_parameters
-from depthmaster_cli.terminal import complain, needing, progress, say
+from depthmaster_cli.terminal import complain, needing, progress, say, writing
 from depthmaster_core import DepthMasterError, DepthResult, Pinhole
 from depthmaster_core.files import atomic, images_in, read_image, write_image
 from depthmaster_core.products.cloud import point_cloud, write_ply
@@ -18,7 +21,7 @@ from depthmaster_core.products.pictures import colored, sky_mask
 from depthmaster_core.recordings.recording import is_bag, is_video
 from depthmaster_core.sensor.parameter_files import read_parameters
 from depthmaster_core.sensor.parameters import Parameters
-from depthmaster_core.sensor.sensor import open_stream
+from depthmaster_core.sensor.sensor import measured, open_stream
 from depthmaster_core.sensor.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,15 +53,16 @@ def infer(
     estimator = cache(lambda: depthmaster_core.DepthEstimator(**parameters.model()))
     recordings = [path for path in dict.fromkeys(inputs) if is_video(path) or is_bag(path)]
     images = _images([path for path in inputs if path not in recordings])
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # and so clean up
     whole = not images or _infer_images(images, out, parameters, estimator)
-    for path in recordings:
+    for path, stem in output_stems(recordings, out).items():
         with needing("bags"):
             from depthmaster_cli.infer_recordings import infer_recording
         try:
             chosen = topics.replace(",", " ").split()
-            whole &= infer_recording(path, out, parameters, estimator, chosen, every)
-        except DepthMasterError as error:
-            complain(error)
+            whole &= infer_recording(path, stem, parameters, estimator, chosen, every)
+        except (DepthMasterError, OSError) as error:
+            _complain_of(path, error)
             whole = False
     if not whole:
         raise typer.Exit(1)
@@ -73,18 +77,18 @@ def _infer_images(
             raise DepthMasterError(f"{name} is for bags, since an image has no topics")
     unthinned = {"max_points": 0}  # The node's limit is for DDS.
     settings = Settings(Parameters(unthinned | parameters.given))
-    setting, stems = settings.camera(), output_stems(images, out)
+    setting, stems = settings.camera(), output_stems(images, out, settings)
     estimator, done = load(), 0
     stream = open_stream(estimator, settings)
     for path, stem in progress(stems.items(), "depth"):
         try:
             rgb = read_image(path)
             stream.camera = setting.camera(rgb.shape[1], rgb.shape[0])
-            result = stream(rgb)
+            result = measured(stream, rgb)
             if stream.camera is None:  # The next photo may have another focal length.
                 stream = open_stream(estimator, settings)
         except DepthMasterError as error:
-            complain(error if str(path) in str(error) else f"{path}: {error}")
+            _complain_of(path, error)
             continue
         if result.scale.lost:
             say(f"warning: {path}: the scale is not anchored: {result.scale.reason}")
@@ -96,18 +100,27 @@ def _infer_images(
     return done == len(stems)
 
 
-def output_stems(images: list[Path], out: Path) -> dict[Path, Path]:
-    """Where each image's results go: never over an input, or over another image's results."""
-    taken = {path.resolve() for path in images}
+def _complain_of(path: Path, error: Exception) -> None:
+    complain(error if str(path) in str(error) else f"{path}: {error}")
+
+
+def output_stems(
+    inputs: list[Path], out: Path, settings: Settings | None = None
+) -> dict[Path, Path]:
+    """Where each input's results go: never over an input, or over another's results."""
+    mask = [Path(settings["body_mask"]).expanduser()] if settings else []
+    folders = [out, *(out / view for view in (settings.views if settings else ()))]
+    taken = {path.resolve() for path in inputs + mask}
     used: set[str] = set()
     stems = {}
-    for path in images:
-        name, number = path.stem, 1
+    for path in inputs:
+        own = path.resolve().name if path.is_dir() else path.stem
+        name, number = own, 1
         while name.lower() in used or any(
-            (out / (name + end)).resolve() in taken for end in _PICTURES
+            (folder / (name + end)).resolve() in taken for folder in folders for end in _PICTURES
         ):
             number += 1
-            name = f"{path.stem}-{number}"
+            name = f"{own}-{number}"
         if number > 1:
             say(f"the results of {path} are named {name}")
         used.add(name.lower())
@@ -134,9 +147,13 @@ def _write(result: DepthResult, stem: Path, settings: Settings, normals: bool) -
     arrays = {"depth" if isinstance(result.camera, Pinhole) else "range": result.distance}
     if normals:
         arrays["normals"] = result.normals
-    for name, array in arrays.items():
-        with atomic(Path(f"{stem}.{name}.npy")) as scratch:
-            np.save(scratch, array)
-    write_ply(Path(f"{stem}.ply"), point_cloud(result, **settings.cloud))
-    write_image(Path(f"{stem}.sky.png"), sky_mask(result.sky))
-    write_image(Path(f"{stem}.preview.jpg"), colored(result.distance))
+    with writing(stem), ExitStack() as together:  # A full disk leaves no new file beside old ones.
+
+        def scratch(ending: str) -> Path:
+            return together.enter_context(atomic(Path(f"{stem}{ending}")))
+
+        write_image(scratch(".sky.png"), sky_mask(result.sky))
+        write_image(scratch(".preview.jpg"), colored(result.distance))
+        for name, array in arrays.items():
+            np.save(scratch(f".{name}.npy"), array)
+        write_ply(scratch(".ply"), point_cloud(result, **settings.cloud))

@@ -6,8 +6,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from depthmaster_cli.terminal import complain, progress, say
+from depthmaster_cli.terminal import complain, progress, say, writing
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.files import atomic
 from depthmaster_core.messages.packing import Message
 from depthmaster_core.messages.reading import TRANSFORMS
 from depthmaster_core.products.pictures import colored
@@ -32,16 +33,16 @@ MOST_COMPLAINTS = 10  # different ones about one recording
 
 def infer_recording(
     path: Path,
-    out: Path,
+    stem: Path,
     parameters: Parameters,
     estimator: Callable[[], "DepthEstimator"],
     topics: list[str],
     every: int,
 ) -> bool:
     """Returns whether every frame gave a result. topics: those to write, or none for all."""
-    stem, storage = path.resolve().name if path.is_dir() else path.stem, _storage(path)
-    target = out / f"{stem}.depth{'.bag' if storage == 'ros1' else ''}"
-    preview = out / f"{stem}.preview.mp4"
+    storage = _storage(path)
+    target = Path(f"{stem}.depth{'.bag' if storage == 'ros1' else ''}")
+    preview = Path(f"{stem}.preview.mp4")
     for result in [target, preview] if is_video(path) else [target]:
         if result.exists():
             raise DepthMasterError(f"{result} exists; remove it, or choose another --out")
@@ -50,12 +51,19 @@ def infer_recording(
         replay = Replay(recording, parameters, every)
         sensors = replay.sensors(estimator())
         chosen = _chosen(sensors, topics)
-        bag = stack.enter_context(new_bag(target, storage))
-        sinks: list[Sink] = [_Publisher(bag, chosen).publish]
-        if isinstance(recording, Video) and len(sensors) == 1:
-            add = stack.enter_context(new_video(preview, recording.rate / every))
+        stack.enter_context(writing(stem))
+        rate = (
+            recording.rate / every if isinstance(recording, Video) and len(sensors) == 1 else None
+        )
+        # A preview is kept only after its bag, since by itself it would block the next run.
+        scratch = preview if rate is None else stack.enter_context(atomic(preview))
+        sinks: list[Sink] = [
+            _Publisher(stack.enter_context(new_bag(target, storage)), chosen).publish
+        ]
+        if rate is not None:
+            add = stack.enter_context(new_video(scratch, rate))
             sinks.append(lambda time, measurement: add(colored(measurement.result.distance)))
-        done, failed = _drain(progress(replay.outcomes(sensors), stem, replay.frames), sinks)
+        done, failed = _drain(progress(replay.outcomes(sensors), stem.name, replay.frames), sinks)
         if not done:
             raise DepthMasterError(f"no frame of {path} gave a result")
     for camera, sensor in zip(replay.cameras, sensors, strict=True):

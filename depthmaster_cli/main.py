@@ -2,8 +2,10 @@
 
 import logging
 import sys
+import warnings
 
 import typer
+from PIL.Image import DecompressionBombWarning
 from rich.logging import RichHandler
 
 from depthmaster_cli import dataset, engines, evaluate, infer, training
@@ -29,6 +31,7 @@ def main() -> None:
     for log in map(logging.getLogger, ("depthmaster_core", "depthmaster_training")):
         log.addHandler(RichHandler(console=console, show_time=False, show_path=False))
         log.setLevel(logging.INFO)
+    warnings.simplefilter("ignore", DecompressionBombWarning)  # We have a limit of our own.
     try:
         app()
     except (DepthMasterError, OSError) as error:

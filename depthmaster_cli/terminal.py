@@ -1,7 +1,9 @@
 """Progress and errors, on standard error."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from rich.console import Console
@@ -25,6 +27,17 @@ def needing(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise DepthMasterError(
             f"this command needs {error.name}; in the checkout, run pip install '.[{extra}]'"
+        ) from error
+
+
+@contextmanager
+def writing(stem: Path) -> Iterator[None]:
+    """Around the writing of results, whose libraries name neither the file nor a cure."""
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        raise DepthMasterError(
+            f"cannot write the results {stem}.*: {error}; make room, or choose another --out"
         ) from error
 
 

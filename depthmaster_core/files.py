@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,11 +12,18 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.limits import MAX_PIXELS, check_size
 
 PARTIAL = ".partial-"  # starts the name of a scratch folder
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 )
+_FORMATS = "JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM"
+_DAMAGE = OSError, SyntaxError, ValueError, TypeError, LookupError, struct.error  # from Pillow
+_CAUSES = {
+    UnidentifiedImageError: f"it is not an image, or none of {', '.join(_FORMATS)}",
+    Image.DecompressionBombError: f"it is past the limit of {MAX_PIXELS // 10**6} million pixels",
+}
 
 
 @contextmanager
@@ -41,17 +49,33 @@ def images_in(folder: Path) -> list[Path]:
 
 def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
     """A file, or its contents, as (H, W, 3) uint8 RGB. `upright` turns it as its EXIF tag says."""
+    is_file = isinstance(source, Path)
     try:
-        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
+        with Image.open(source if is_file else io.BytesIO(source), formats=_FORMATS) as image:  # type: ignore[arg-type]
+            check_size(*image.size, name="it")  # So far only the header has been read.
+            if image.format in ("JPEG", "MPO") and _ends_early(image, source):
+                raise DepthMasterError("it is truncated, though it has its end marker")
             if upright:
                 ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
                 return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
             return np.array(image if image.mode == "RGB" else image.convert("RGB"))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        name = source if isinstance(source, Path) else "the frame"
-        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else error
+    except (*_DAMAGE, Image.DecompressionBombError, DepthMasterError) as error:
+        name, cause = source if is_file else "the frame", _CAUSES.get(type(error), error)
         raise DepthMasterError(f"cannot read {name}: {cause}") from error
+
+
+def _ends_early(jpeg: Image.Image, source: Path | bytes) -> bool:
+    """As from a USB camera that lost packets. libjpeg paints the rest grey without a word.
+
+    Bytes added before the end marker change the picture only if the decoder was short of them.
+    """
+    if jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)) not in (128, (128, 128, 128)):
+        return False
+    data = source.read_bytes() if isinstance(source, Path) else source
+    body, end, rest = data.rpartition(b"\xff\xd9")
+    with Image.open(io.BytesIO(body + bytes(range(255)) + end + rest if end else data)) as padded:
+        return padded.tobytes() != jpeg.tobytes()
 
 
 def write_image(path: Path, image: np.ndarray) -> None:

@@ -17,6 +17,7 @@ from depthmaster_core.canonical.focal import HeldFocal
 from depthmaster_core.canonical.source import Source
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import read_image
+from depthmaster_core.limits import check_size
 from depthmaster_core.maps import Maps
 from depthmaster_core.mount import Mount
 from depthmaster_core.result import DepthResult
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from depthmaster_core.estimator import DepthEstimator
 
 BodyMask = np.ndarray | str | os.PathLike[str]
-MAX_SIDE = 16384
 
 
 class Stream:
@@ -43,8 +43,10 @@ class Stream:
         size: tuple[int, int] | None,
         scale: Scale | None,
     ) -> None:
-        if size is not None and (len(size) != 2 or not 1 <= min(size) <= max(size) <= MAX_SIDE):
-            raise DepthMasterError(f"size is {size}, but must be a width and a height in pixels")
+        if size is not None:
+            if len(size) != 2 or not min(size) >= 1:
+                raise DepthMasterError(f"size is {size}, but must be a width and a height")
+            check_size(*size, name="size")
         self.camera, self.mount, self.scale = camera, mount or Mount(), scale or Scale()
         self._keeper = ScaleKeeper(self.scale)
         self.estimated_focal: float | None = None  # in the frame's pixels, if there is no camera
@@ -86,6 +88,7 @@ class Stream:
     def _plan(self, width: int, height: int) -> tuple[Canonicalizer, Engine]:
         """Both are held here, so that no number of other cameras can push them out of a cache."""
         camera, estimator = self.camera, self._estimator
+        check_size(width, height)
         if camera and (camera.width, camera.height) != (width, height):
             raise DepthMasterError(
                 f"image is {width}x{height}, but its camera is {camera.width}x{camera.height}; "
@@ -93,6 +96,7 @@ class Stream:
             )
         source = Source(camera or Pinhole.centred(width, width, height), self.mount, self._body)
         if self._planned_for != (source, bool(camera)):
+            source.camera.check()
             size, config = self._size or (width, height), estimator.model.network.config
             canonicalizer = canonicalizer_for(source, size, bool(camera), estimator.tokens, config)
             self._planned = canonicalizer, estimator.engine(canonicalizer.layout)

@@ -1,7 +1,11 @@
 """/diagnostics, with one status for each camera."""
 
+from collections import defaultdict
+
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+
+from depthmaster_ros.complaints import Complaints
 
 
 class Diagnostics:
@@ -9,6 +13,7 @@ class Diagnostics:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._warnings: dict[str, str] = {}
+        self._complaints: dict[str, Complaints] = defaultdict(Complaints)
 
     def publish(self, statuses: dict[str, tuple[bytes, str, dict[str, object]]]) -> None:
         """statuses: by camera, a level, its reason, and figures. A new warning is also logged."""
@@ -24,6 +29,6 @@ class Diagnostics:
 
     def _log(self, camera: str, warning: str) -> None:
         kind = warning.partition(":")[0]  # What follows may hold figures that change each time.
-        if warning and kind != self._warnings.get(camera):
+        if warning and kind != self._warnings.get(camera) and self._complaints[camera].allow(kind):
             self._node.get_logger().warning(f"{camera}: {warning}" if camera else warning)
         self._warnings[camera] = kind

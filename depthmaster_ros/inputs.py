@@ -75,7 +75,7 @@ class Inputs:
         if asked != "auto":
             reliability = ReliabilityPolicy[asked.upper()]
         qos = QoSProfile(depth=1, reliability=reliability)
-        self._subscribe("image", topic, kind, qos, self._receive)
+        self._subscribe("image", topic, kind, qos, self._on_frame)
 
     def _match_info(self) -> None:
         """Earlier subscriptions stay, since a CameraInfo that is sent once could fall between."""
@@ -103,12 +103,12 @@ class Inputs:
                 self._node.create_subscription(kind, topic, callback, qos),
             )
 
-    def _receive(self, frame: Image | CompressedImage) -> None:
+    def awaits_info(self) -> bool:
+        """Whether a frame that has just come should give way to a CameraInfo that is due."""
         self._first_frame = self._first_frame or time.monotonic()
         missing = self._sensor.camera.needs_info and self.info is None
-        advertised = missing and self._offers(self._info_topic, CameraInfo)
-        if not advertised or time.monotonic() > self._first_frame + INFO_PATIENCE:
-            self._on_frame(frame)
+        patient = time.monotonic() < self._first_frame + INFO_PATIENCE
+        return missing and patient and bool(self._offers(self._info_topic, CameraInfo))
 
 
 def image_topic(node: Node, settings: Settings) -> str:

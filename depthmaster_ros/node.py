@@ -23,6 +23,8 @@ from depthmaster_ros.pipeline import Pipeline
 if TYPE_CHECKING:
     from depthmaster_core.estimator import DepthEstimator
 
+REPORT_PERIOD = 1.0  # seconds between diagnostics
+
 
 class DepthNode(LifecycleNode):
     """Configuring loads the model and advertises the outputs. Activating starts the inputs."""
@@ -35,7 +37,7 @@ class DepthNode(LifecycleNode):
         self._frames, self._diagnostics = Frames(self), Diagnostics(self)
         declare(self, self.parameters)
         self.add_on_set_parameters_callback(self._change_parameters)
-        self.create_timer(1.0, self._report, clock=WALL_CLOCK)
+        self.create_timer(REPORT_PERIOD, self._report, clock=WALL_CLOCK)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         with self._explaining():

@@ -27,6 +27,8 @@ def declare(node: Node, parameters: Parameters) -> None:
 def changed(parameters: Parameters, changes: dict[str, Any], configured: bool) -> Parameters:
     """With the changes made, or an error that says why one cannot be."""
     new = Parameters(parameters.given | changes)
+    if new["autostart"] != parameters["autostart"]:
+        raise DepthMasterError("autostart is read only as the node starts")
     for name, declared in parameters.declared.items():
         if configured and not declared.live and new.values.get(name) != parameters.values[name]:
             raise DepthMasterError(f"{name} is read on configuring; clean up the node to change it")

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.lifecycle import LifecycleNode
@@ -12,13 +12,19 @@ from rclpy.lifecycle import LifecycleNode
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.sensor.measurement import Measurement
 from depthmaster_core.sensor.sensor import Sensor
+from depthmaster_ros.complaints import Complaints
 from depthmaster_ros.health import Health
 from depthmaster_ros.inputs import Inputs
 from depthmaster_ros.outputs import Outputs
 from depthmaster_ros.worker import Worker
 
-REPEAT_AFTER = 30.0  # seconds before the same complaint is logged again
-MOST_COMPLAINTS = 5  # different ones in that time
+
+class Frame(NamedTuple):
+    """When a frame came, and to which of the node's active spells."""
+
+    inputs: Inputs
+    health: Health
+    arrival: float
 
 
 class Pipeline:
@@ -28,7 +34,7 @@ class Pipeline:
         self.sensor, self._node, self._health = sensor, node, Health()
         name, log = sensor.settings.name, node.get_logger()
         self._log = log.get_child(name) if name else log
-        self._complaints: dict[str, float] = {}
+        self._complaints = Complaints()
         self._inputs: Inputs | None = None
         self._outputs = Outputs(node, sensor)
         # Two threads, so that one frame is packed and sent while the next is in the network.
@@ -60,46 +66,50 @@ class Pipeline:
         return level, reason, self.sensor.figures() | self._health.figures()
 
     def _receive(self, image: Any) -> None:
-        self._health.received += 1
-        self._health.last_frame = time.monotonic()
-        if self._inputs and self._outputs.wanted:
-            self._health.dropped += self._worker.offer((image, self._inputs, time.monotonic()))
+        inputs, health = self._inputs, self._health
+        health.receive()
+        if not inputs or not self._outputs.wanted:
+            health.count("unwanted")
+        elif inputs.awaits_info():
+            health.count("dropped")
+        else:
+            frame = Frame(inputs, health, time.monotonic())
+            health.count("dropped", self._worker.offer((frame, image)))
 
-    def _work(self, frame: tuple[Any, Inputs, float]) -> None:
-        image, inputs, arrival = frame
+    def _work(self, job: tuple[Frame, Any]) -> None:
+        frame, image = job
+        if not self._is_current(frame):
+            return
         calibration = self.sensor.calibration
-        self._health.busy_since = time.monotonic()
-        with self._surviving():
-            measurement = self.sensor.measure(image, inputs.info)
-            if inputs is self._inputs:  # and so not from before a deactivation
-                self._health.dropped += self._sender.offer((measurement, arrival))
-        self._health.busy_since = None
+        with self._surviving(frame), frame.health.working():
+            measurement = self.sensor.measure(image, frame.inputs.info)
+            # After an engine build or a stall, the scene of this frame is long gone.
+            stale = frame.health.is_held_up and self._worker.has_next
+            frame.health.count("dropped", stale or self._sender.offer((frame, measurement)))
         if calibration != self.sensor.calibration:
             self._log.info(f"calibration: {self.sensor.calibration}")
 
-    def _send(self, answer: tuple[Measurement, float]) -> None:
-        measurement, arrival = answer
-        with self._surviving():
-            self._outputs.publish(measurement)
-            self._health.succeed(arrival)
+    def _send(self, job: tuple[Frame, Measurement]) -> None:
+        frame, measurement = job
+        if self._is_current(frame):
+            with self._surviving(frame):
+                self._outputs.publish(measurement)
+                frame.health.succeed(frame.arrival)
+
+    def _is_current(self, frame: Frame) -> bool:
+        """Whether the node has been active ever since it came."""
+        return frame.inputs is self._inputs
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _surviving(self, frame: Frame) -> Iterator[None]:
         try:
             yield
         except DepthMasterError as error:
-            self._fail(str(error))
+            self._fail(frame, str(error))
         except Exception as error:  # a robot's node outlives a fault in one frame
-            self._fail(f"{type(error).__name__}: {error}", "\n" + traceback.format_exc())
+            self._fail(frame, f"{type(error).__name__}: {error}", "\n" + traceback.format_exc())
 
-    def _fail(self, reason: str, detail: str = "") -> None:
-        if not self._inputs:
-            return
-        self._health.fail(f"skipped a frame: {reason}")
-        now = time.monotonic()
-        self._complaints = {
-            text: at for text, at in self._complaints.items() if now - at < REPEAT_AFTER
-        }
-        if reason not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:
-            self._complaints[reason] = now
-            self._log.error(self._health.failure + detail)
+    def _fail(self, frame: Frame, reason: str, detail: str = "") -> None:
+        frame.health.fail(f"skipped a frame: {reason}")
+        if self._is_current(frame) and self._complaints.allow(reason):
+            self._log.error(f"skipped a frame: {reason}{detail}")

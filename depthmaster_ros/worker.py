@@ -23,6 +23,10 @@ class Worker(Generic[T]):
             self._changed.notify()
         return displaced
 
+    @property
+    def has_next(self) -> bool:
+        return self._waiting is not None
+
     def stop(self, patience: float = 0) -> None:
         """Take no more items, and wait up to so many seconds for the one in hand."""
         with self._changed:
@@ -38,3 +42,4 @@ class Worker(Generic[T]):
             if self._stopped or item is None:
                 return
             self._work(item)
+            del item  # or the last frame would stay in memory until the next

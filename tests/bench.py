@@ -11,6 +11,8 @@ import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -39,12 +41,19 @@ def told(status):
     return "\n".join([status.message, *(f"{v.key}: {v.value}" for v in status.values)])
 
 
+def figure(status, key):
+    return next(float(value.value) for value in status.values if value.key == key)
+
+
 class Bench:
+    patience = 120  # seconds
+
     def __init__(self, installed, folder):
         self.share = installed / "depthmaster_ros/share/depthmaster_ros"
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
         self.node = rclpy.create_node("bench", namespace=self.namespace)
         self.heard = defaultdict(list)
+        self._clients = {}
         self._installed, self._log, self.process = installed, folder / "node.log", None
         self.node.create_subscription(
             DiagnosticArray, "/diagnostics", self.heard["diagnostics"].append, 10
@@ -85,9 +94,9 @@ class Bench:
             )
         )
 
-    def until(self, condition, each=None, patience=120):
+    def until(self, condition, each=None, patience=None):
         """Spin until the condition gives something, calling `each` three times a second."""
-        deadline, due = time.monotonic() + patience, 0
+        deadline, due = time.monotonic() + (patience or self.patience), 0
         while not (found := condition()):
             assert time.monotonic() < deadline and self.process.poll() is None, self.log
             if each and time.monotonic() > due:
@@ -120,14 +129,19 @@ class Bench:
         return self.until(matching, each)
 
     def call(self, kind, service, **fields):
-        client = self.node.create_client(kind, f"depthmaster/{service}")
-        self.status("")  # by then the node has discovered this client too
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"depthmaster/{service}")
+            self.status("")  # by then the node has discovered this client too
+        client = self._clients[service]
         self.until(client.service_is_ready)
         return self.until(client.call_async(kind.Request(**fields)).result)
 
     def set(self, name, value):
         change = Parameter(name, value=value).to_parameter_msg()
         return self.call(SetParameters, "set_parameters", parameters=[change]).results[0]
+
+    def change(self, transition):
+        return self.call(ChangeState, "change_state", transition=Transition(id=transition)).success
 
     def interrupt(self, number=signal.SIGINT):
         os.killpg(self.process.pid, number)

@@ -41,7 +41,8 @@ def shrinking_estimator(model, tokens=64, building=lambda layout: None, **_):
 
         def run(views):
             time.sleep(0.02)
-            return Prediction(seen.points * (SHRUNK if views.any() else np.nan), seen.finite.copy())
+            factor = SHRUNK if views.mean() > 1 else np.nan
+            return Prediction(seen.points * factor, seen.finite.copy())
 
         return run
 
@@ -50,8 +51,15 @@ def shrinking_estimator(model, tokens=64, building=lambda layout: None, **_):
     return estimator
 
 
+def speck(size=(96, 72), shade=128):
+    """Grey but for one pixel, since a blank frame is refused."""
+    picture = np.full(size[::-1], shade, np.uint8)
+    picture[0, 0] ^= 64
+    return picture
+
+
 def grey(header, size=(96, 72), shade=128):
-    return packing.image(header, np.full(size[::-1], shade, np.uint8), "mono8")
+    return packing.image(header, speck(size, shade), "mono8")
 
 
 def scan(header, back=0.0):
@@ -70,6 +78,7 @@ def _upright_engines_take_long(layout):
 
 
 if __name__ == "__main__":
+    from depthmaster_ros import node
     from depthmaster_ros.__main__ import serve
     from depthmaster_ros.process import run_process
 
@@ -77,5 +86,5 @@ if __name__ == "__main__":
         print("loading the weights", file=sys.stderr)
         return shrinking_estimator(**options, building=_upright_engines_take_long)
 
-    depthmaster_core.DepthEstimator = load
+    depthmaster_core.DepthEstimator, node.REPORT_PERIOD = load, 0.2
     run_process(serve)

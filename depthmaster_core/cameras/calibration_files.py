@@ -19,6 +19,7 @@ from depthmaster_core.cameras.layouts import Size, numbers, read_camera
 from depthmaster_core.cameras.lens import RadialTangential
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.limits import LimitedLoader, read_limited
 from depthmaster_core.mount import Mount
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,7 @@ def split_choice(path: str | os.PathLike[str]) -> tuple[Path, str]:
     return Path(file).expanduser(), name
 
 
-class _TextLoader(yaml.BaseLoader):
+class _TextLoader(LimitedLoader):
     """All is read as text, or 0640 would be octal and 1e-3 a word."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
@@ -93,7 +94,7 @@ def _keyed(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parsed(path: Path) -> Any:
-    text = path.read_bytes()
+    text = read_limited(path)
     if path.suffix.lower() == ".json":
         return json.loads(text, object_pairs_hook=_keyed, parse_float=str, parse_int=str)
     # OpenCV's first line is not YAML.

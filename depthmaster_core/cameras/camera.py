@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from depthmaster_core.arrays import Array, beside, lengths
+from depthmaster_core.limits import check_size
 
 _BAND = 1 << 15  # pixels
 
@@ -46,6 +47,10 @@ class Camera(ABC):
     def sees_all(self) -> bool:
         """Whether every direction is known to be in the image."""
         return False
+
+    def check(self) -> None:
+        """Raise if it is too large, or is no real camera. That makes no table."""
+        check_size(self.width, self.height, "the camera's image")
 
     def halved(self) -> "Camera":
         return self.resized(self.width // 2, self.height // 2)

@@ -41,6 +41,10 @@ class DualFisheye(Camera):
         object.__setattr__(self, "width", front.width)
         object.__setattr__(self, "height", front.height)
 
+    def check(self) -> None:
+        self.front.check()
+        self.back.check()
+
     @classmethod
     def insta360(cls, width: int, height: int) -> "DualFisheye":
         """Two circles that fill a 2:1 frame, as Insta360's ROS driver publishes them."""

@@ -12,6 +12,10 @@ from depthmaster_core.errors import DepthMasterError
 
 Same = TypeVar("Same", bound="Intrinsics")
 
+# In focal lengths: an undistorted view of 0.5° to 170°, centred within 75° of the lens's axis.
+_LEAST_SPAN, _MOST_SPAN, _MOST_OFFSET = 0.0087, 22.9, 3.73
+_MOST_STRETCH = 4  # of a pixel
+
 
 @dataclass(frozen=True)
 class Intrinsics(Camera):
@@ -33,6 +37,22 @@ class Intrinsics(Camera):
             )
         for name in ("fx", "fy", "cx", "cy"):  # a NumPy scalar would make every table float64
             object.__setattr__(self, name, float(getattr(self, name)))
+
+    def check(self) -> None:
+        super().check()
+        span = max(self.width / self.fx, self.height / self.fy)
+        offset = (self.cx - self.width / 2) / self.fx, (self.cy - self.height / 2) / self.fy
+        if not _LEAST_SPAN <= span <= _MOST_SPAN:
+            fault = f"its view spans {math.degrees(2 * math.atan(span / 2)):.3g}°"
+        elif max(self.fx, self.fy) > _MOST_STRETCH * min(self.fx, self.fy):
+            fault = f"fx and fy differ over {_MOST_STRETCH} times"
+        elif math.hypot(*offset) > _MOST_OFFSET:
+            fault = "its centre is far outside the image"
+        else:
+            return
+        raise DepthMasterError(
+            f"the calibration is absurd, since {fault}; give fx, fy, cx and cy in pixels: {self}"
+        )
 
     @property
     def pixels_per_radian(self) -> float:

@@ -53,6 +53,7 @@ class CameraSetting:
         if self.file:
             try:
                 self.calibration = self._load(None)
+                self.calibration.check()
             except NoSizeError as error:
                 self._kind = self._kind or ("fisheye" if error.is_wide else "pinhole")
         self.gives_range = self._kind != "pinhole" and not isinstance(self.calibration, Pinhole)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.limits import check_size
 
 _PNG = b"\x89PNG"
 _TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
@@ -19,6 +20,7 @@ def to_depth(image: Any) -> np.ndarray:
 
 
 def _raw(image: Any) -> np.ndarray:
+    check_size(image.width, image.height, "the depth")
     try:
         kind = np.dtype((">" if image.is_bigendian else "<") + _TYPES[image.encoding.lower()])
         shape, strides = (image.height, image.width), (image.step, kind.itemsize)
@@ -32,6 +34,7 @@ def _raw(image: Any) -> np.ndarray:
 
 def _decompressed(image: Any) -> np.ndarray:
     prefix, signature, rest = bytes(image.data).partition(_PNG)
+    check_size(*(int.from_bytes(rest[at : at + 4], "big") for at in (12, 16)), name="the depth")
     stored = signature and cv2.imdecode(np.frombuffer(_PNG + rest, np.uint8), cv2.IMREAD_UNCHANGED)
     if not isinstance(stored, np.ndarray) or stored.dtype != np.uint16 or stored.ndim != 2:
         raise DepthMasterError(f"format {image.format!r} does not hold depth as a 16-bit PNG")

@@ -8,6 +8,7 @@ import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import read_image
+from depthmaster_core.limits import check_size
 
 
 class Encoding(NamedTuple):
@@ -64,6 +65,7 @@ def decode_raw(
             f"encoding {encoding!r} is not supported; have the driver publish rgb8, bgr8, "
             "their alpha or 16-bit forms, mono, Bayer or YUV"
         )
+    check_size(width, height, "the frame")
     channels, size, to_rgb = ENCODINGS.get(name, ENCODINGS["mono8"])
     colour_rows, to_rgb = SEMI_PLANAR.get(name, (0, to_rgb))
     row, subsampled = width * channels * size, colour_rows == 0.5
@@ -98,6 +100,8 @@ def decode_compressed(data: memoryview, format: str) -> np.ndarray:
         raise DepthMasterError(f"format {format!r} is a depth image; name the camera's own topic")
     rgb = read_image(bytes(data), upright=False)
     if mosaic := re.fullmatch(r"(bayer_\w{4})\d+; \w+ compressed ?(bayer\w+|mono\d+)?", stated):
+        if mosaic[1] not in _BOTH_DEPTHS:
+            raise DepthMasterError(f"format {format!r} names no Bayer pattern")
         return cv2.cvtColor(rgb[..., 0], cast(int, _BOTH_DEPTHS[mosaic[1]][1]))
     # "compressed rgb8" means that RGB was handed to an encoder that expects BGR.
     return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if "compressed rgb" in stated else rgb

@@ -11,6 +11,7 @@ import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import atomic
+from depthmaster_core.limits import check_size
 from depthmaster_core.messages import packing
 from depthmaster_core.messages.packing import Message
 from depthmaster_core.messages.reading import IMAGE
@@ -52,6 +53,8 @@ class Video(Recording):
         capture = cv2.VideoCapture(str(self.path.resolve(strict=True)), cv2.CAP_FFMPEG)
         if not capture.isOpened():
             raise DepthMasterError(f"cannot read {self.path}: it is not a video, or is cut short")
+        sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+        check_size(*(int(capture.get(side)) for side in sides), name=str(self.path))
         return capture
 
 
@@ -59,11 +62,14 @@ class Video(Recording):
 def new_video(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
     """A function that adds an RGB frame. The file appears whole, if the block succeeds."""
     writer, rate = cv2.VideoWriter(), max(round(rate, 2), 0.1)  # as MPEG-4 can store it
+    added = 0
 
     def add(rgb: np.ndarray) -> None:
+        nonlocal added
         codec, size = cv2.VideoWriter.fourcc(*"mp4v"), (rgb.shape[1], rgb.shape[0])
         if not writer.isOpened() and not writer.open(str(scratch), codec, rate, size):
-            raise DepthMasterError(f"cannot write {path} at {size[0]}x{size[1]}")
+            raise DepthMasterError(f"cannot write {path.name} at {size[0]}x{size[1]}")
+        added += 1
         writer.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
 
     with atomic(path) as scratch:
@@ -71,6 +77,9 @@ def new_video(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]
             yield add
         finally:
             writer.release()
+        # OpenCV does not report a write that failed.
+        if cv2.VideoCapture(str(scratch), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) < added:
+            raise DepthMasterError(f"cannot write all of {path.name}; is the disk full?")
 
 
 def _plain(message: Message) -> SimpleNamespace:

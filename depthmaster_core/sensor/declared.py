@@ -7,6 +7,7 @@ from depthmaster_core.products.cloud import MAX_POINTS
 from depthmaster_core.products.edges import EDGE_TOLERANCE
 from depthmaster_core.products.scan import Scan
 from depthmaster_core.scale.settings import Scale
+from depthmaster_core.views import MAX_TOKENS
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Declared:
     choices: tuple[str, ...] = ()
     live: bool = False  # changes at any time, and not only while the node is unconfigured
     signed: bool = False
+    least: float = 0  # of a number that is not 0
+    most: float = 2e9  # either way; more would overflow a message or a table
 
     @property
     def description(self) -> str:
@@ -23,8 +26,8 @@ class Declared:
         return self.meaning + (f": {choices}" if choices else "")
 
 
-def _live(default: Any, meaning: str, signed: bool = False) -> Declared:
-    return Declared(default, meaning, live=True, signed=signed)
+def _live(default: Any, meaning: str, **bounds: Any) -> Declared:
+    return Declared(default, meaning, live=True, **bounds)
 
 
 MODEL = {
@@ -32,8 +35,10 @@ MODEL = {
     "backend": Declared("auto", "`auto`, `torch`, `openvino` or `tensorrt`"),
     "device": Declared("auto", "`auto`, `cpu`, `cuda` or `cuda:N`"),
     "precision": Declared("auto", "`auto`, `fp32`, `bf16`, `fp16` or `int8`"),
-    "tokens": Declared(0, "Patches per view; fewer is faster. 0 is the model's own"),
-    "threads": Declared(0, "The most to compute with. 0 is one for each core"),
+    "tokens": Declared(
+        0, "Patches per view; fewer is faster. 0 is the model's own", most=MAX_TOKENS
+    ),
+    "threads": Declared(0, "The most to compute with. 0 is one for each core", most=1024),
     "normals": Declared(False, "Whether to give an image of normals"),
 }
 NODE = {
@@ -71,7 +76,9 @@ MOUNT = {
 SCALE = {
     "camera_height": _live(0.0, "Metres above the floor, which then sets the scale. 0 is unknown"),
     "anchors": Declared("", "A LaserScan, PointCloud2 or Range topic that sets the scale"),
-    "scale.factor": _live(Scale.factor, "Multiplies all distances while nothing sets the scale"),
+    "scale.factor": _live(
+        Scale.factor, "Multiplies all distances while nothing sets the scale", least=0.01, most=100
+    ),
     "scale.smoothing": _live(Scale.smoothing, "Seconds over which the scale is averaged"),
     "scale.hold": _live(Scale.hold, "Seconds that a scale outlives its evidence"),
     "scale.anchor_age": _live(Scale.anchor_age, "The most seconds between a frame and its anchors"),
@@ -87,7 +94,9 @@ PRODUCTS = {
     "cloud.min_range": _live(0.0, "Metres within which points are left out"),
     "cloud.max_range": _live(0.0, "Metres beyond which points are left out. 0 keeps all"),
     "cloud.stride": _live(1, "Take only one in so many rows and columns"),
-    "cloud.voxel": _live(0.0, "Keep one point in each cube of so many metres. 0 keeps all"),
+    "cloud.voxel": _live(
+        0.0, "Keep one point in each cube of so many metres. 0 keeps all", least=0.001
+    ),
     "cloud.organized": _live(False, "Keep the rows and columns, with NaN for what is left out"),
     "cloud.normals": _live(False, "Give each point its normal"),
     "scan.min_height": _live(Scan.min_height, "Metres above the floor at which obstacles begin"),

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.limits import LimitedLoader, read_limited
 
 NODE_NAME = "depthmaster"
 _SECTION = "ros__parameters"
@@ -16,8 +17,8 @@ def read_parameters(path: Path) -> dict[str, Any]:
     """What the file gives to `/**`, or to a node named `depthmaster` in any namespace."""
     try:
         # Loading would make 045 octal, and lose the first of two `scan:` sections, which ROS joins.
-        tree = yaml.compose(path.read_bytes(), yaml.BaseLoader)
-    except yaml.YAMLError as error:
+        tree = yaml.compose(read_limited(path), LimitedLoader)
+    except (yaml.YAMLError, RecursionError, DepthMasterError) as error:
         raise DepthMasterError(f"cannot read {path}: {error}") from error
     values = {}
     for key, value in _leaves(tree) if tree else ():

@@ -1,7 +1,6 @@
 """The values given to the parameters, checked against their declarations."""
 
 import logging
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -93,14 +92,11 @@ def _checked(name: str, declared: Declared, value: Any) -> Any:
             return _TRUTHS[text]
     elif kind in (int, float):
         wanted = "a whole number" if kind is int else "a number"
-        wanted += "" if declared.signed else " from 0"
+        least = -declared.most if declared.signed else declared.least
+        wanted += f" from {least:g} to {declared.most:g}"
         with suppress(ValueError):
             number = float(text)
-            if (
-                math.isfinite(number)
-                and kind(number) == number
-                and (declared.signed or number >= 0)
-            ):
+            if (least <= number <= declared.most or number == 0) and kind(number) == number:
                 return kind(number)
     elif kind is tuple:
         wanted = "a list of different names, of letters, digits and underscores"

@@ -12,6 +12,7 @@ from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.messages.reading import frame_of, nanoseconds, to_points, to_rgb
 from depthmaster_core.messages.transforms import moved
 from depthmaster_core.mount import Mount
+from depthmaster_core.result import DepthResult
 from depthmaster_core.scale.anchors import Anchors, cone_points
 from depthmaster_core.scale.settings import ScaleState
 from depthmaster_core.sensor.measurement import Measurement, own_frames
@@ -27,12 +28,29 @@ Lookup = Callable[[str, str, int], np.ndarray]
 
 ANCHORS_KEPT = 20  # a 360° camera's frame may come half a second after the scan of its moment
 TREMOR = 0.003  # radians: a smaller turn in TF is not worth new sampling tables
+FLAT = 2  # levels of 255 within which a frame shows nothing
 
 
 def open_stream(estimator: "DepthEstimator", settings: Settings) -> "Stream":
     """With all but the camera, which may differ from frame to frame."""
     mask = settings["body_mask"] or None
     return estimator.stream(None, settings.mount, mask, settings.size, settings.scale)
+
+
+def measured(
+    stream: "Stream", rgb: np.ndarray, stamp: float | None = None, anchors: Anchors | None = None
+) -> DepthResult:
+    """The stream's result, unless it would be invented or empty."""
+    if _is_flat(rgb[::32, ::32]) and _is_flat(rgb):  # The network would see a room in it.
+        raise DepthMasterError("it is all one colour; is the camera covered, or still starting?")
+    result = stream(rgb, stamp, anchors)
+    if result.is_unknown:  # An empty cloud would tell a costmap that the way is clear.
+        raise DepthMasterError("the model found no surface in it")
+    return result
+
+
+def _is_flat(rgb: np.ndarray) -> bool:
+    return bool(np.ptp(rgb, axis=(0, 1)).max() <= FLAT)
 
 
 class Sensor:
@@ -47,6 +65,7 @@ class Sensor:
         self.calibration = "not yet known"
         self._stream, self._lookup = open_stream(estimator, settings), lookup
         self._scale, self._no_anchors = ScaleState(), ""
+        self._stamp, self._out_of_order = -1, 0
 
     def hear(self, anchors: Any) -> None:
         """anchors: a LaserScan, PointCloud2 or Range."""
@@ -56,6 +75,8 @@ class Sensor:
         """image: an Image or CompressedImage. info: the CameraInfo, if there is one."""
         settings, stream, rgb = self.settings, self._stream, to_rgb(image)
         stamp = max(0, nanoseconds(image.header) + round(settings["stamp_offset"] * 1e9))
+        if stamp >= 2**31 * 10**9:
+            raise DepthMasterError("stamp_offset takes its stamp past the last that ROS can hold")
         frame = settings["frame_id"].lstrip("/") or frame_of(image.header)
         frame = frame or f"{settings.name or 'camera'}_optical_frame"
         reported = from_camera_info(info, self.camera.rectified) if info else None
@@ -63,9 +84,9 @@ class Sensor:
         stream.mount, stream.scale = self._mount(settings, frame, stamp), settings.scale
         self.calibration = "known" if stream.camera else "none; the focal length is estimated"
 
-        result = stream(rgb, stamp / 1e9, self._anchors(settings, frame, stamp))
-        if result.is_unknown:  # An empty cloud would tell a costmap that the way is clear.
-            raise DepthMasterError("the model found no surface in it")
+        result = measured(stream, rgb, stamp / 1e9, self._anchors(settings, frame, stamp))
+        self._out_of_order += stamp <= self._stamp
+        self._stamp = stamp
         self._scale = result.scale
         return Measurement(stamp, frame, result, settings)
 
@@ -85,6 +106,7 @@ class Sensor:
             "scale": f"{self._scale.factor:.3f}",
             "scale from": self._scale.source,
             "anchor declined": self._no_anchors or self._scale.reason,
+            "stamps that did not advance": str(self._out_of_order or ""),
         }
         return {name: value for name, value in figures.items() if value}
 

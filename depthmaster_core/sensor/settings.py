@@ -5,6 +5,7 @@ from typing import Any
 
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
+from depthmaster_core.limits import check_size
 from depthmaster_core.mount import Mount
 from depthmaster_core.products.cloud import check_cloud
 from depthmaster_core.products.scan import Scan
@@ -54,9 +55,11 @@ def info_beside(image_topic: str) -> str:
 
 
 def parse_size(text: str) -> tuple[int, int]:
-    if not (size := re.fullmatch(r"([1-9]\d{0,3}) ?[xX×] ?([1-9]\d{0,3})", text)):
+    if not (size := re.fullmatch(r"([1-9]\d{0,8}) ?[xX×] ?([1-9]\d{0,8})", text)):
         raise DepthMasterError(f"size is {text!r}, but must be width and height, as 1280x720")
-    return int(size[1]), int(size[2])
+    width, height = int(size[1]), int(size[2])
+    check_size(width, height, "size")
+    return width, height
 
 
 def _group(values: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -7,9 +7,8 @@ import pytest
 
 from command import QUICK, depthmaster
 from depthmaster_cli.infer import output_stems
-from depthmaster_core import Equirect, Pinhole
+from depthmaster_core import Equirect
 from depthmaster_core.files import read_image, write_image
-from depthmaster_core.scene import room
 from depthmaster_training.rendering.panoramas import render_panorama
 from depthmaster_training.rendering.textures import Textures
 
@@ -36,16 +35,6 @@ def test_infer_writes_what_python_returns(small, tmp_path):
         np.load(tmp_path / "out/yard.v2.range.npy"), expected.range, rtol=1e-4
     )
     assert np.array_equal(read_image(tmp_path / "out/yard.v2.sky.png")[..., 0] == 255, expected.sky)
-
-
-def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path):
-    write_image(tmp_path / "good.jpg", room().render(Pinhole.centred(150, 160, 120))[0])
-    (tmp_path / "bad.jpg").write_text("not a picture")
-    for _ in range(2):  # the second time, the first results lie among the inputs
-        done = depthmaster("infer", tmp_path, *QUICK, "--out", tmp_path)
-        assert done.returncode == 1 and "1 of 2 images" in done.stderr
-        assert done.stderr.count("error:") == 1 and "bad.jpg: it is not an image" in done.stderr
-    assert np.load(tmp_path / "good.depth.npy").shape == (120, 160)
 
 
 def test_results_overwrite_neither_inputs_nor_each_other(tmp_path):

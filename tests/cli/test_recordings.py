@@ -1,15 +1,12 @@
 """`depthmaster infer` on bags and videos. The network sees a known room."""
 
-import sys
 import tracemalloc
 
 import cv2
 import numpy as np
 import pytest
 
-import depthmaster_core
 import robot
-from depthmaster_cli.main import main
 from depthmaster_core import Pinhole
 from depthmaster_core.files import write_image
 from depthmaster_core.messages import packing
@@ -22,31 +19,11 @@ from depthmaster_core.recordings.bag import Bag
 from depthmaster_core.recordings.frames import FrameTree
 from depthmaster_core.recordings.video import Video, new_video
 from depthmaster_core.recordings.writer import new_bag
-from robot import AHEAD, FRONT, HEIGHT, LEFT, SHRUNK, grey
+from lying import claiming
+from robot import AHEAD, FRONT, HEIGHT, LEFT, SHRUNK, grey, speck
 
 SECOND = 10**9
 START = 1_700_000_000 * SECOND + 123
-
-
-@pytest.fixture(scope="module")
-def shrinking(tiny):
-    return robot.shrinking_estimator(tiny)
-
-
-@pytest.fixture
-def infer(shrinking, tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, and gives its status and what it said."""
-
-    def run(*arguments):
-        monkeypatch.setattr(depthmaster_core, "DepthEstimator", lambda **_: shrinking)
-        monkeypatch.setattr(sys, "argv", ["depthmaster", "infer", *map(str, arguments)])
-        monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, capsys.readouterr().err
-
-    monkeypatch.chdir(tmp_path)
-    return run
 
 
 def record(path, records, storage="sqlite3"):
@@ -67,7 +44,7 @@ def played(path):
 
 
 def compressed(format, suffix=".jpg", kind=np.uint8):
-    data = cv2.imencode(suffix, np.full((72, 96), 128, kind))[1].ravel()
+    data = cv2.imencode(suffix, speck().astype(kind))[1].ravel()
     return lambda header: Message(COMPRESSED_IMAGE, header=header, format=format, data=data)
 
 
@@ -163,14 +140,23 @@ def test_the_bags_tf_mounts_the_camera_and_places_its_anchors(infer, tmp_path):
 
 
 def test_bad_frames_are_skipped_and_named_once(infer, tmp_path):
+    def huge(header):
+        data = np.frombuffer(claiming(".png", 20000, 4000), np.uint8)
+        return Message(COMPRESSED_IMAGE, header=header, format="png", data=data)
+
     good, black = compressed("jpeg"), lambda header: grey(header, shade=0)
-    records = [("/a", n, make) for n, make in enumerate([good, *[compressed("h264")] * 2, good])]
+    frames = [good, *[compressed("h264")] * 2, huge, good]
+    records = [("/a", n, make) for n, make in enumerate(frames)]
     status, said = infer(
         record(tmp_path / "a", records), record(tmp_path / "b", [("/b", 0, black)])
     )
-    assert status == 1 and said.count("H.264") == 1 and "2 of 4 frames" in said
+    assert status == 1 and said.count("H.264") == 1 and "2 of 5 frames" in said
     assert len(played(tmp_path / "out/a.depth")["points"]) == 2
-    assert "no surface" in said and [p.name for p in (tmp_path / "out").iterdir()] == ["a.depth"]
+    assert (
+        "20000x4000, past the limit" in said
+        and "no surface" in said
+        and [p.name for p in (tmp_path / "out").iterdir()] == ["a.depth"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -198,7 +184,7 @@ def test_mistakes_are_named(infer, tmp_path, arguments, reason):
 def test_a_video_gives_a_bag_and_a_preview(infer, tmp_path):
     with new_video(tmp_path / "walk.MP4", 10) as add:
         for red in range(50, 250, 40):
-            add(np.full((72, 96, 3), (red, 90, 30), np.uint8))
+            add(np.tri(72, 96, 48, np.uint8)[..., None] * np.uint8([red, 90, 30]))
     assert infer("walk.MP4", "--every", 2)[0] == 0
     colours = played(tmp_path / "out/walk.depth")["color/image"]
     assert [nanoseconds(m.header) for m in colours] == [0, 2e8, 4e8]
@@ -221,7 +207,7 @@ def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
 
 
 def test_an_image_takes_the_mounting_the_height_and_views(infer, tmp_path):
-    write_image(tmp_path / "a.png", np.full((128, 256, 3), 128, np.uint8))
+    write_image(tmp_path / "a.png", speck((256, 128)))
     options = "--mount-roll", -90, "--camera-height", HEIGHT, "--views", "front", "--size", "128x64"
     assert infer("a.png", "--camera", "equirect", *options)[0] == 0
     assert np.load("out/a.range.npy")[32, 32] == pytest.approx(HEIGHT, rel=0.02)  # its left is down

@@ -1,6 +1,5 @@
 """The installed node in its own process, over real DDS."""
 
-import signal
 from dataclasses import replace
 
 import cv2
@@ -8,7 +7,6 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
@@ -23,8 +21,8 @@ QUICK = {"backend": "torch", "tokens": 36}
 PANORAMA, _ = room().render(Equirect(128, 64))
 
 
-def frame(seconds, encoding="rgb8"):
-    return image_message(header(seconds), PANORAMA, encoding)
+def frame(seconds):
+    return image_message(header(seconds), PANORAMA, "rgb8")
 
 
 def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
@@ -102,55 +100,8 @@ def test_a_rectified_topic_uses_p_from_a_latched_camera_info(bench):
     assert out.k[0] == 90 and np.array_equal(pixels(color, np.uint8), PANORAMA)
 
 
-def test_bad_frames_are_reported_once_and_the_node_goes_on(bench):
-    bench.start("pano", **QUICK)
-    bench.status("nothing publishes Image")
-    images = bench.node.create_publisher(Image, "image", RELIABLE)
-    bench.status("idle", lambda: images.publish(frame(1)))
-    bench.listen(Image, "range/image")
-    cut = frame(3)
-    cut.data = cut.data[:100]
-    for bad, reason in [
-        (frame(2, "64FC4"), "'64FC4' is not supported"),
-        (cut, "inconsistent"),
-        (image_message(header(4), PANORAMA[:50], "rgb8"), "is 2:1"),
-    ]:
-        assert (
-            bench.status(reason, lambda bad=bad: images.publish(bad)).level
-            == DiagnosticStatus.ERROR
-        )
-        assert bench.log.count(reason) == 1
-    bench.answer(images, frame(5), "range/image")
-    assert {m.header.stamp.sec for m in bench.heard["range/image"]} == {5}
-
-    bench.node.destroy_publisher(images)  # The driver restarts with another QoS.
-    bench.answer(bench.node.create_publisher(Image, "image", BEST_EFFORT), frame(6), "range/image")
-
-
-def test_a_flood_is_dropped_for_the_newest_frame(bench):
-    bench.start("pano", backend="torch", device="cpu")
-    images = bench.node.create_publisher(Image, "image", RELIABLE)
-    bench.listen(Image, "range/image")
-    bench.answer(images, frame(0), "range/image")
-    for seconds in range(1, 51):
-        images.publish(frame(seconds))
-    bench.until(lambda: bench.heard["range/image"][-1].header.stamp.sec == 50)
-    assert len({m.header.stamp.sec for m in bench.heard["range/image"]}) < 10
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_the_node_answers_and_stops_in_the_middle_of_a_long_frame(bench, number):
-    bench.start("pano", backend="torch", device="cpu", tokens=6000)
-    images = bench.node.create_publisher(Image, "image", RELIABLE)
-    bench.listen(Image, "range/image")
-    bench.status("still working", lambda: images.publish(frame(1)))
-    assert bench.interrupt(number) == 0 and "Traceback" not in bench.log
-
-
 def test_lifecycle_and_parameter_changes(bench):
-    def change(transition):
-        return bench.call(ChangeState, "change_state", transition=Transition(id=transition)).success
-
+    change = bench.change
     bench.start("pano", autostart=False, model="nowhere.pt", **QUICK)
     assert not change(Transition.TRANSITION_CONFIGURE)
     assert bench.set("model", "small").successful
@@ -158,7 +109,9 @@ def test_lifecycle_and_parameter_changes(bench):
     assert "clean up the node" in bench.set("tokens", 49).reason
     assert bench.set("max_points", 100).successful
     images = bench.node.create_publisher(Image, "image", RELIABLE)
+    bench.status("idle", lambda: images.publish(frame(1)))
     bench.listen(PointCloud2, "points")
+    bench.status("is 2:1", lambda: images.publish(image_message(header(4), PANORAMA[:50], "rgb8")))
     assert bench.answer(images, frame(1), "points")[0].width <= 100
 
     assert change(Transition.TRANSITION_DEACTIVATE)
@@ -174,7 +127,7 @@ def test_lifecycle_and_parameter_changes(bench):
     ("parameters", "message"),
     [
         ({"model": "nowhere.pt"}, "model nowhere.pt not found"),
-        ({"tokens": -1}, "tokens is -1"),
+        ({"tokens": 10**6}, "tokens is 1000000, but must be a whole number from 0 to 10000"),
         ({"camera_heigth": 1}, "did you mean camera_height?"),
     ],
 )

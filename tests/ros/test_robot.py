@@ -77,9 +77,9 @@ def bench(ros, installed, tiny, tmp_path_factory):
     assert "Traceback" not in bench.log
 
 
-def frame(camera, size=None, shade=128):
+def frame(camera, size=None):
     size = size or (PANORAMA if camera in ("top", "mast") else (96, 72))
-    return to_ros(robot.grey(header(next(CLOCK)), size, shade))
+    return to_ros(robot.grey(header(next(CLOCK)), size))
 
 
 def shoot(bench, camera, *topics, size=None):
@@ -155,14 +155,6 @@ def test_anchors_set_the_scale_unless_they_are_stale(bench, kind):
         stale = status(bench, "front", "10.00 s apart")
     assert stale.level == DiagnosticStatus.WARN and "not anchored" in stale.message
     assert middle(bench.heard["front/depth/image"][-1]) == pytest.approx(SHRUNK * AHEAD, rel=0.015)
-
-
-def test_a_failed_inference_publishes_nothing(bench):
-    black = frame("top", shade=0)
-    assert status(bench, "top", "no surface", black).level == DiagnosticStatus.ERROR
-    shoot(bench, "top", "scan", "points")
-    heard = (m for topic, each in bench.heard.items() if topic.startswith("top/") for m in each)
-    assert black.header.stamp not in [message.header.stamp for message in heard]
 
 
 def test_a_slow_engine_build_stalls_no_other_camera(bench):

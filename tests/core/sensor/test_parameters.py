@@ -114,6 +114,8 @@ def test_shipped_configs_hold_the_defaults_and_real_topics(kind, camera):
     for display in rviz["Visualization Manager"]["Displays"][1:]:
         topic = TOPICS[display["Topic"]["Value"].removeprefix("depthmaster/")]
         assert display["Class"].endswith(topic.type.rpartition("/")[2])
+        assert display["Topic"]["Reliability Policy"].lower() == DECLARED["output_qos"].default
+        assert display["Class"].endswith("Cloud2") or display["Normalize Range"] is False
 
 
 def test_the_manual_lists_every_parameter_and_topic():
