@@ -3,11 +3,13 @@
 python benchmarks/encodings.py [MODEL [BACKEND]]
 """
 
+import os
 import statistics
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,8 +23,10 @@ from depthmaster_core.messages.encodings import (
 )
 from depthmaster_core.products.cloud import MAX_POINTS, point_cloud
 from depthmaster_core.scene import room
+from depthmaster_ros.large_messages import large_message_environment
 
 CAMERAS = Pinhole.centred(500, 640, 480), Pinhole.centred(1500, 1920, 1080), Equirect(2048, 1024)
+PROFILE = Path(__file__).resolve().parents[1] / "config/fastdds.xml"
 TARGET = 10  # percent
 
 
@@ -82,4 +86,7 @@ def main(model: str = "small", backend: str = "auto") -> None:
 
 
 if __name__ == "__main__":
+    # As the launch files start the node. The C library reads its variables at start.
+    if variables := large_message_environment(PROFILE):
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | variables)
     main(*sys.argv[1:])

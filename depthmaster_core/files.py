@@ -49,9 +49,9 @@ def images_in(folder: Path) -> list[Path]:
 
 def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
     """A file, or its contents, as (H, W, 3) uint8 RGB. `upright` turns it as its EXIF tag says."""
-    is_file = isinstance(source, Path)
+    file, name = (source, source) if isinstance(source, Path) else (io.BytesIO(source), "the frame")
     try:
-        with Image.open(source if is_file else io.BytesIO(source), formats=_FORMATS) as image:  # type: ignore[arg-type]
+        with Image.open(file, formats=_FORMATS) as image:
             check_size(*image.size, name="it")  # So far only the header has been read.
             if image.format in ("JPEG", "MPO") and _ends_early(image, source):
                 raise DepthMasterError("it is truncated, though it has its end marker")
@@ -61,7 +61,7 @@ def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
                 return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
             return np.array(image if image.mode == "RGB" else image.convert("RGB"))
     except (*_DAMAGE, Image.DecompressionBombError, DepthMasterError) as error:
-        name, cause = source if is_file else "the frame", _CAUSES.get(type(error), error)
+        cause = _CAUSES.get(type(error), error)
         raise DepthMasterError(f"cannot read {name}: {cause}") from error
 
 

@@ -34,7 +34,8 @@ def _raw(image: Any) -> np.ndarray:
 
 def _decompressed(image: Any) -> np.ndarray:
     prefix, signature, rest = bytes(image.data).partition(_PNG)
-    check_size(*(int.from_bytes(rest[at : at + 4], "big") for at in (12, 16)), name="the depth")
+    width, height = (int.from_bytes(rest[at : at + 4], "big") for at in (12, 16))  # of its header
+    check_size(width, height, "the depth")
     stored = signature and cv2.imdecode(np.frombuffer(_PNG + rest, np.uint8), cv2.IMREAD_UNCHANGED)
     if not isinstance(stored, np.ndarray) or stored.dtype != np.uint16 or stored.ndim != 2:
         raise DepthMasterError(f"format {image.format!r} does not hold depth as a 16-bit PNG")

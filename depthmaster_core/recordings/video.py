@@ -54,7 +54,8 @@ class Video(Recording):
         if not capture.isOpened():
             raise DepthMasterError(f"cannot read {self.path}: it is not a video, or is cut short")
         sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
-        check_size(*(int(capture.get(side)) for side in sides), name=str(self.path))
+        width, height = (int(capture.get(side)) for side in sides)
+        check_size(width, height, str(self.path))
         return capture
 
 

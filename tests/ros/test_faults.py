@@ -75,6 +75,17 @@ class Rig(Bench):
     def told(self, text, frame=None):
         return self.status(text, frame and (lambda: self.images.publish(frame)), "front")
 
+    def connect(self):
+        """Until the node has followed a restarted camera, and so will lose no frame."""
+        topic = f"{self.namespace}/front/image"
+
+        def reliabilities():
+            found = self.node.get_subscriptions_info_by_topic(topic)
+            return [subscription.qos_profile.reliability for subscription in found]
+
+        self.until(lambda: reliabilities() == [RELIABLE.reliability])
+        self.shoot()
+
     def calibrate(self):
         info = camera_info_message(header(1), FRONT)
 
@@ -121,6 +132,7 @@ def rig(shared, tiny):
             if topic not in rig.heard:
                 rig.listen(kind, topic)
         rig.calibrate()
+    rig.connect()
     yield rig
     for message in rig.heard[DEPTH] + rig.heard[CLOUD] + rig.heard[SCAN]:
         assert nanoseconds(message.header) in rig.allowed

@@ -18,6 +18,5 @@ def test_the_scale_holds_when_a_panorama_is_turned_or_has_fewer_tokens(small):
     camera, fewer = Equirect(512, 256), DepthEstimator("small", "torch", "cpu", tokens=196)
     usual = small(rgb, camera).range
     turned = np.roll(small(np.roll(rgb, 64, axis=1), camera).range, -64, axis=1)  # seams to middles
-    print(ratio(turned, usual), ratio(fewer(rgb, camera).range, usual))
     assert ratio(turned, usual) == pytest.approx(1, abs=0.1)
     assert ratio(fewer(rgb, camera).range, usual) == pytest.approx(1, abs=0.1)
