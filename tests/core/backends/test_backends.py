@@ -145,3 +145,9 @@ print(estimator(numpy.zeros((16, 32, 3), "u1"), Equirect(32, 16)).unmasked_dista
 
     answer, built = run()
     assert built and run() == (answer, False)
+
+
+def test_normals_survive_half_precision(small):
+    frame = room().render(camera := Pinhole.centred(300, 400, 300))[0], camera
+    rough = DepthEstimator("small", "torch", "cpu", "bf16", normals=True)(*frame).normals
+    assert np.nanmedian((rough * small(*frame).normals).sum(axis=-1)) > np.cos(np.radians(8))
