@@ -1,5 +1,6 @@
 """DINOv2, whose later blocks attend in turn within each view and over all views."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from depthmaster_core.model.conditioning import CameraTokens, PatchDirections
 from depthmaster_core.model.config import HEAD_SIZE, ModelConfig
+from depthmaster_core.model.head import Waves
 from depthmaster_core.model.rotary import Rotary, rotary
 from depthmaster_core.views import PATCH, Layout
 
@@ -23,6 +25,7 @@ class Tables(NamedTuple):
     levels: Tensor  # (2, 3): the mean and deviation of each colour
     within_view: Rotary | None = None
     across_views: Rotary | None = None
+    waves: Sequence[Waves] = ()  # for the heads
     rays: Tensor | None = None  # for a network that predicts depth
 
 

@@ -8,7 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depthmaster_core.model.config import ModelConfig
-from depthmaster_core.views import Layout
+from depthmaster_core.views import PATCH, Layout
+
+Waves = tuple[Tensor, Tensor]
 
 
 class ResidualUnit(nn.Module):
@@ -58,15 +60,24 @@ class DenseHead(nn.Module):
         self.hidden = nn.Conv2d(width // 2, config.head_hidden, 3, padding=1)
         self.out = nn.Conv2d(config.head_hidden, outputs, 1)
 
-    def forward(self, taps: list[Tensor], layout: Layout) -> Tensor:
+    def table(self, layout: Layout) -> list[Waves]:
+        """For each level, and for the last convolutions."""
+        enlarged = 8 if self.coarse else PATCH
+        sizes = [(project.out_channels, 1) for project in self.project]
+        return [
+            _waves(channels, factor * layout.rows, factor * layout.columns, layout, self.out.weight)
+            for channels, factor in (*sizes, (self.neck.out_channels, enlarged))
+        ]
+
+    def forward(self, taps: list[Tensor], layout: Layout, table: Sequence[Waves]) -> Tensor:
         """Four (N, tokens, 2D) taps to (N, H, W, outputs) float32."""
         levels = []
-        for tap, project, resize, reduce in zip(
-            taps, self.project, self.resize, self.reduce, strict=True
+        for tap, waves, project, resize, reduce in zip(
+            taps, table[:-1], self.project, self.resize, self.reduce, strict=True
         ):
             patches = self.norm(tap[:, -layout.rows * layout.columns :])
             x = project(patches.unflatten(1, (layout.rows, layout.columns)).permute(0, 3, 1, 2))
-            levels.append(reduce(resize(_with_uv(x, layout))))
+            levels.append(reduce(resize(_with_uv(x, waves))))
 
         sizes = [[2 * n for n in levels[0].shape[2:]], *(level.shape[2:] for level in levels)]
         x = None
@@ -75,7 +86,7 @@ class DenseHead(nn.Module):
 
         full = layout.height, layout.width
         x = self.neck(x)
-        x = F.relu(self.hidden(_with_uv(x if self.coarse else _resize(x, full), layout)))
+        x = F.relu(self.hidden(_with_uv(x if self.coarse else _resize(x, full), table[-1])))
         # Half precision here would terrace the depth.
         with torch.autocast(x.device.type, enabled=False):
             x = self.out(x.float())
@@ -86,20 +97,21 @@ def _resize(x: Tensor, size: Sequence[int]) -> Tensor:
     return F.interpolate(x, tuple(size), mode="bilinear", align_corners=True)
 
 
-def _with_uv(x: Tensor, layout: Layout) -> Tensor:
-    """Add sinusoids of each cell's place: u in the first half of the channels, v in the rest."""
-    channels, rows, columns = x.shape[1:]
-    frequencies = 100.0 ** (-4 * torch.arange(channels // 4, device=x.device) / channels)
+def _waves(channels: int, rows: int, columns: int, layout: Layout, like: Tensor) -> Waves:
+    """Sinusoids of each cell's place: u in the first half of the channels, v in the rest."""
+    frequencies = 100.0 ** (-4 * torch.arange(channels // 4, device=like.device) / channels)
     diagonal = math.hypot(layout.width, layout.height)
 
-    def waves(cells: int, side: int, pad: tuple[int, int]) -> Tensor:
-        places = ((2 * torch.arange(cells, device=x.device) + 1) / cells - 1) * (side / diagonal)
-        angles = frequencies[:, None] * places
-        return F.pad(0.1 * torch.cat([angles.sin(), angles.cos()]), (0, 0, *pad)).to(x.dtype)
+    def along(cells: int, side: int, pad: tuple[int, int]) -> Tensor:
+        places = ((2 * torch.arange(cells, device=like.device) + 1) / cells - 1) * (side / diagonal)
+        angles = places[:, None] * frequencies
+        return F.pad(0.1 * torch.cat([angles.sin(), angles.cos()], dim=1), pad).T
 
     # Two thin tables that broadcast, since the whole one is 137 MB for a 518² face.
-    u, v = (
-        waves(columns, layout.width, (0, channels // 2)),
-        waves(rows, layout.height, (channels // 2, 0)),
-    )
-    return x + u[:, None, :] + v[:, :, None]
+    u = along(columns, layout.width, (0, channels // 2))
+    v = along(rows, layout.height, (channels // 2, 0))
+    return u[:, None, :], v[:, :, None]
+
+
+def _with_uv(x: Tensor, waves: Waves) -> Tensor:
+    return x + waves[0].to(x.dtype) + waves[1].to(x.dtype)

@@ -39,7 +39,7 @@ class Network(nn.Module):
         return self.config.normal_head and (self.config.cube_normals or not layout.is_cube)
 
     def tables(self, layout: Layout) -> Tables:
-        tables = self.backbone.tables(layout)
+        tables = self.backbone.tables(layout)._replace(waves=self.point_head.table(layout))
         if self.focal_head is None:
             return tables
         return tables._replace(rays=tables.levels.new_tensor(_rays(layout)))
@@ -50,10 +50,12 @@ class Network(nn.Module):
         layout = Layout(views, height // PATCH, width // PATCH)
         tables = tables or self.tables(layout)
         taps = self.backbone(rgb, tables)
-        raw = self.point_head(taps, layout).unflatten(0, (batch, views))
+        raw = self.point_head(taps, layout, tables.waves).unflatten(0, (batch, views))
         unit = None
         if normals and self.normal_head is not None:
-            unit = F.normalize(self.normal_head(taps, layout), dim=-1).unflatten(0, (batch, views))
+            unit = F.normalize(self.normal_head(taps, layout, tables.waves), dim=-1).unflatten(
+                0, (batch, views)
+            )
 
         with torch.autocast(rgb.device.type, enabled=False):
             summary = taps[-1][:, 0].float().unflatten(0, (batch, views)).mean(dim=1)
