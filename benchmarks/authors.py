@@ -39,8 +39,8 @@ ON_A_CPU = [  # what, how often, and by whom
     ("panorama", 1, ["theirs fp32", "theirs bf16", "ours auto"]),
 ]
 ON_A_GPU = [  # their code's own setting there is fp16
+    ("panorama", 31, ["theirs fp16", "ours auto"]),
     ("photo", 31, ["theirs fp16", "ours auto"]),
-    ("panorama", 15, ["theirs fp32", "theirs fp16", "ours auto"]),
 ]
 Work = Callable[[], np.ndarray]
 
@@ -114,7 +114,7 @@ def in_new_process(*arguments: Any) -> tuple[float, int, np.ndarray]:
 
 
 if __name__ == "__main__":
-    print("| Work | Program | Seconds | Peak GB | From their fp32, at the median |")
+    print("| Work | Program | Seconds | Peak GB | From theirs, at the median |")
     for kind, repeats, rows in ON_A_CPU if DEVICE == "cpu" else ON_A_GPU:
         exact = None
         for program, precision in map(str.split, rows):

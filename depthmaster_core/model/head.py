@@ -43,7 +43,7 @@ class DenseHead(nn.Module):
     def __init__(self, config: ModelConfig, outputs: int) -> None:
         super().__init__()
         channels, width = config.tap_channels, config.head_width
-        self.coarse = config.coarse_head
+        self.coarse, self.tap_channels = config.coarse_head, channels
         self.norm = nn.LayerNorm(2 * config.width, config.norm_eps)
         self.project = nn.ModuleList(nn.Conv2d(2 * config.width, c, 1) for c in channels)
         self.resize = nn.ModuleList(
@@ -63,7 +63,7 @@ class DenseHead(nn.Module):
     def table(self, layout: Layout) -> list[Waves]:
         """For each level, and for the last convolutions."""
         enlarged = 8 if self.coarse else PATCH
-        sizes = [(project.out_channels, 1) for project in self.project]
+        sizes = [(channels, 1) for channels in self.tap_channels]
         return [
             _waves(channels, factor * layout.rows, factor * layout.columns, layout, self.out.weight)
             for channels, factor in (*sizes, (self.neck.out_channels, enlarged))
