@@ -104,7 +104,10 @@ def seen(sample: Sample, camera: Camera, mount: Mount) -> tuple[np.ndarray, np.n
 
 def accuracy(model: str) -> bool:
     estimator, errors = DepthEstimator(model, "torch", "cpu"), defaultdict(list)
-    panoramas = wide(1024, 512) | {"equirect, ±45°": (Equirect(1024, 256, 45, -45), Mount())}
+    panoramas = wide(1024, 512) | {
+        "equirect, ±45°": (Equirect(1024, 256, 45, -45), Mount()),
+        "150°x92°, 20° down": (Fisheye(200, 200, 261.5, 159.5, 524, 320, IDEAL), Mount(pitch=20)),
+    }
     for folder in find_samples(DATA / "rgbd/nyu/val")[::6] + find_samples(GENERATED)[:10]:
         sample = read_sample(folder)
         cases = photos(sample.camera) if isinstance(sample.camera, Pinhole) else panoramas

@@ -22,12 +22,6 @@ def upright(mount: Mount) -> np.ndarray:
     return rotation(0, 0, -math.radians(roll % 360))
 
 
-def mirrored_into(camera: Pinhole, rays: np.ndarray) -> np.ndarray:
-    """The rays, with those that miss the picture mirrored in its edges."""
-    size = np.array([camera.width, camera.height], np.float32)
-    return camera.unproject(size - abs((camera.project(rays) + 0.5) % (2 * size) - size) - 0.5)
-
-
 def framed(camera: Pinhole, turn: np.ndarray, tokens: int) -> tuple[Pinhole, Layout]:
     """The least view so turned that holds the whole picture, in about `tokens` patches."""
     corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * (camera.width, camera.height) - 0.5

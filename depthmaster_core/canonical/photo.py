@@ -11,10 +11,11 @@ from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Lookup, Surface, if_sky
 from depthmaster_core.canonical.focal import HeldFocal
-from depthmaster_core.canonical.framing import framed, mirrored_into, upright
+from depthmaster_core.canonical.framing import framed, upright
 from depthmaster_core.canonical.recovery import recover
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
+from depthmaster_core.canonical.unseen import mirrored_into
 from depthmaster_core.resampling import rescale, resize
 from depthmaster_core.views import Prediction
 

@@ -1,7 +1,7 @@
 """What the network is shown where the camera sees nothing.
 
 The seen half, mirrored in an upright plane, looks like a whole place with one floor. The network
-does better on that than on a flat colour.
+does better on that than on a flat colour, or on the streaks of a repeated border.
 """
 
 import numpy as np
@@ -25,12 +25,21 @@ def stand_ins(camera: Camera, rays: np.ndarray, turn: np.ndarray) -> np.ndarray:
     others = np.where(level[:, 2:] < 0, level * _MIRROR, level) @ turn.T
     beyond = _unimaged(camera, others)
     others[beyond] = _mirrored_in_rim(camera, others[beyond])
-    turned[unseen] = others
+    turned[unseen] = mirrored_into(camera, others)
     return turned
 
 
+def mirrored_into(camera: Camera, rays: np.ndarray) -> np.ndarray:
+    """The (..., 3) rays, with those that miss the sensor mirrored in its edges."""
+    pixels, size = camera.project(rays), np.array([camera.width, camera.height], np.float32)
+    outside, rays = ~camera.contains(pixels), rays.copy()
+    mirrored = camera.unproject(size - abs((pixels[outside] + 0.5) % (2 * size) - size) - 0.5)
+    rays[outside] = np.where(np.isnan(mirrored), rays[outside], mirrored)
+    return rays
+
+
 def _unimaged(camera: Camera, rays: np.ndarray) -> np.ndarray:
-    """Past the lens. Past the sensor alone, the sampler repeats the image's border."""
+    """Past the lens, and not just past the sensor."""
     return np.isnan(camera.project(rays)[:, 0])
 
 
