@@ -33,7 +33,7 @@ setup(
         f"numpy<2; {ARM} and python_version == '3.10'",  # JetPack 6's binaries are built for it
         "opencv-python-headless",
         f"opencv-python-headless<4.12; {ARM}",  # later ones would replace the system's NumPy 1
-        "pillow>=9.4",
+        "pillow>=10",
         "pyyaml",
         "rich",
         "safetensors",
@@ -50,6 +50,7 @@ setup(
             "embreex",
             "h5py",
             "lightning>=2.6",
+            "numpy>=1.23",
             "omegaconf",
             "scipy",
             "tensorboard",

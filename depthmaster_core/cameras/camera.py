@@ -72,10 +72,6 @@ class Camera(ABC):
         u, v = pixels[..., 0], pixels[..., 1]
         return (u >= -0.5) & (u <= self.width - 0.5) & (v >= -0.5) & (v <= self.height - 0.5)
 
-    def pixels(self, stride: int = 1) -> np.ndarray:
-        """(H, W, 2) float32: each pixel's own (column, row)."""
-        return self.tabulated(lambda pixels: pixels, stride)
-
     def rays(self, stride: int = 1) -> np.ndarray:
         """(h, w, 3) float32 unit rays through every `stride`th pixel. Cached, and so read-only."""
         return _rays(self) if stride == 1 else np.moveaxis(_ray_planes(self, stride), 0, -1)

@@ -68,7 +68,7 @@ def test_colour_and_range_are_turned_and_mirrored_together(
         _, height, width = truth.distance.shape
         view = Pinhole.centred(truth.focal * np.hypot(height, width) / 2, width, height)
         seen = view.project(truth.points.numpy())[truth.valid]
-        np.testing.assert_allclose(seen, view.pixels()[truth.valid[0]], atol=0.01)
+        np.testing.assert_allclose(seen, np.argwhere(truth.valid[0].numpy())[:, ::-1], atol=0.01)
         torch.testing.assert_close(truth.distance[truth.valid], truth.points[truth.valid][:, 2])
     if panorama == "cube":
         _, truth = drawn["panorama"][0]
