@@ -29,7 +29,7 @@ setup(
     install_requires=[
         "filelock",
         "huggingface_hub",
-        "numpy",
+        "numpy>=1.23",  # earlier ones swallow Pillow's errors, and so accept a damaged image
         f"numpy<2; {ARM} and python_version == '3.10'",  # JetPack 6's binaries are built for it
         "opencv-python-headless",
         f"opencv-python-headless<4.12; {ARM}",  # later ones would replace the system's NumPy 1
@@ -50,7 +50,6 @@ setup(
             "embreex",
             "h5py",
             "lightning>=2.6",
-            "numpy>=1.23",
             "omegaconf",
             "scipy",
             "tensorboard",

@@ -17,11 +17,8 @@ from depthmaster_core import DepthEstimator, DepthMasterError
 ROOT = Path(__file__).parents[1]
 PACKAGES = "depthmaster_cli", "depthmaster_core", "depthmaster_ros", "training"
 SHARED = "config", "launch"
-# What the README's venv sees before pip runs. NVIDIA's builds of PyTorch are pre-releases.
-JETSONS = {
-    "3.10": {"numpy": "1.21.5", "torch": "2.5.0a0+872d972e41.nv24.08"},
-    "3.12": {"numpy": "1.26.4", "torch": "2.8.0a0+34c6371d24.nv25.08"},
-}
+# By the Python of JetPack 6 and 7. NVIDIA's builds of PyTorch are pre-releases.
+JETSONS = {"3.10": "2.5.0a0+872d972e41.nv24.08", "3.12": "2.8.0a0+34c6371d24.nv25.08"}
 
 
 def run(*command, cwd):
@@ -73,19 +70,20 @@ def test_a_base_install_has_nothing_for_training(wheel):
 
 @pytest.mark.parametrize("python", JETSONS)
 @pytest.mark.parametrize("extra", ["", "tensorrt", "bags"])
-def test_a_jetson_keeps_its_own_libraries(wheel, python, extra):
+def test_a_jetson_keeps_its_pytorch_and_numpy_1(wheel, python, extra):
     wanted = needs(wheel, "aarch64", python, extra)
 
     def admits(name, version):
         return all(n.specifier.contains(version, True) for n in wanted if n.name == name)
 
-    assert all(admits(*installed) for installed in JETSONS[python].items())
+    assert admits("torch", JETSONS[python]) and admits("numpy", "1.26.4")
+    assert admits("numpy", "2.0.0") == (python != "3.10")
     assert not admits("opencv-python-headless", "4.12.0.88")  # the first to need NumPy 2
     assert "tensorrt" not in {need.name for need in wanted}
 
 
 def test_a_pytorch_that_pip_left_alone_is_refused_if_too_old(monkeypatch):
-    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(JETSONS["3.10"]["torch"]))
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(JETSONS["3.10"]))
     with pytest.raises(DepthMasterError, match=r"PyTorch 2\.5\.0a0.* install 2\.6 or later"):
         DepthEstimator("small")
 
