@@ -107,7 +107,7 @@ def _packed(rgb: Array, *numbers: Array) -> Array:
     raw = packed.view(rgb.dtype)
     for index in range(3):
         raw[..., 14 - index] = rgb[..., index]
-    raw[..., 15] = 255
+    raw[..., 15] = 254  # At 255, half of all colours read as a NaN, and readers drop those points.
     return packed
 
 
@@ -137,5 +137,5 @@ def write_ply(path: Path, cloud: np.ndarray) -> None:
             # Some viewers take the colours as red, green, blue, whatever the header says.
             part = cloud[start : start + _BATCH]
             raw = part.view(np.uint8).reshape(-1, cloud.itemsize).copy()
-            raw[:, 12], raw[:, 14] = part["red"], part["blue"]
+            raw[:, 12], raw[:, 14], raw[:, 15] = part["red"], part["blue"], 255
             file.write(raw.data)

@@ -35,6 +35,13 @@ def test_an_organized_cloud_is_the_dense_one_on_its_grid(result):
     assert point_cloud(result, max_points=1200, stride=3, organized=True).shape == (30, 40)
 
 
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_no_colour_is_a_nan_in_the_float_that_carries_it(level):
+    rgb = np.full((240, 320, 3), level, np.uint8)
+    cloud = point_cloud(perfect_result(Scene([FLOOR]), PHOTO, Mount(), rgb=rgb))
+    assert len(cloud) and np.isfinite(cloud.view(np.float32)).all()
+
+
 def test_each_voxel_that_holds_a_point_keeps_one(result):
     def cells(cloud):
         return np.floor(vectors(cloud) / np.float32(0.25)).astype(int).tolist()
