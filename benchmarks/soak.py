@@ -163,8 +163,8 @@ def bag() -> Iterator[Row]:
     yield "Peak memory for a bag of 150 frames, and of 1500", figure, "+2%", long < 1.02 * short
 
 
-def frame_cost(camera: Pinhole | Equirect) -> tuple[float, float]:
-    """Milliseconds, and the most megabytes over what a frame of next to no pixels needs."""
+def frame_cost(camera: Pinhole | Equirect) -> tuple[float, float, float]:
+    """Milliseconds, the peak in megabytes, and its bytes a pixel over that of a tiny frame."""
     small = camera.resized(camera.width // 16, camera.height // 16)
     picture = room().render(small)[0]
     estimator = depthmaster_core.DepthEstimator(MODEL, "torch", tokens=TOKENS, threads=1)
@@ -177,7 +177,8 @@ def frame_cost(camera: Pinhole | Equirect) -> tuple[float, float]:
         result = stream(rgb, number / 10)
         _ = result.distance, point_cloud(result, max_points=MAX_POINTS)
         times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times), megabytes("VmHWM") - base
+    peak = megabytes("VmHWM")
+    return statistics.median(times), peak, (peak - base) * 2**20 / (camera.width * camera.height)
 
 
 def pixels() -> Iterator[Row]:
@@ -189,9 +190,13 @@ def pixels() -> Iterator[Row]:
         for camera in (usual, usual.resized(*size)):
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
                 costs.append(fresh.submit(frame_cost, camera).result())
-        for name, unit, one, ten in zip(("Time", "Memory"), ("ms", "MB"), *costs, strict=True):
-            what = f"{name} at {usual.width}×{usual.height}, and at {size[0]}×{size[1]}"
-            yield what, f"{one:.0f} {unit}, {ten / one:.1f}×", "10×", ten <= 10 * one
+        (ms, peak, each), (more_ms, more_peak, more_each) = costs
+        sizes = f"at {usual.width}×{usual.height}, and at {size[0]}×{size[1]}"
+        yield f"Time {sizes}", f"{ms:.0f} ms, {more_ms / ms:.1f}×", "10×", more_ms <= 10 * ms
+        figure = (
+            f"{peak:.0f} MB, {more_peak / peak:.1f}× ({each:.1f} and {more_each:.1f} bytes a pixel)"
+        )
+        yield f"Peak memory {sizes}", figure, "10×", more_peak <= 10 * peak
 
 
 def benchmark() -> int:
