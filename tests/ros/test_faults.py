@@ -26,6 +26,7 @@ from bench import BEST_EFFORT, RELIABLE, Bench, camera_info_message, figure, hea
 from depthmaster_core.messages.reading import nanoseconds, to_points
 from depthmaster_ros.complaints import MOST_COMPLAINTS
 from depthmaster_ros.health import FATES
+from depthmaster_ros.large_messages import large_message_environment
 from depthmaster_ros.messages import to_ros
 from lying import claiming
 from robot import AHEAD, FRONT, grey
@@ -38,7 +39,10 @@ import os, signal, sys, rclpy
 from sensor_msgs.msg import Image
 rclpy.init()
 node = rclpy.create_node("stalling")
-node.create_subscription(Image, sys.argv[1], lambda _: os.kill(os.getpid(), signal.SIGSTOP), 1)
+def freeze(_):
+    os.kill(os.getpid(), signal.SIGSTOP)
+    sys.exit()
+node.create_subscription(Image, sys.argv[1], freeze, 1)
 try:
     rclpy.spin(node)
 finally:
@@ -61,7 +65,9 @@ class Rig(Bench):
         given = f"model:={model}", "tokens:=48", "cameras:=[front,rear]", "use_sim_time:=true"
         arguments = [word for each in given for word in ("-p", each)]
         place = "-r", f"__ns:={self.namespace}"
-        self.run(sys.executable, faulty.__file__, "--ros-args", *arguments, *place)
+        self.variables = large_message_environment(self.share / "config/fastdds.xml")  # as launched
+        environment = "env", *(f"{name}={value}" for name, value in self.variables.items())
+        self.run(*environment, sys.executable, faulty.__file__, "--ros-args", *arguments, *place)
 
     def frame(self, shade=faulty.TRUE_SIZE, seconds=None, size=(96, 72), good=True):
         frame = to_ros(grey(header(next(CLOCK) if seconds is None else seconds), size, shade))
@@ -282,13 +288,16 @@ def test_a_tenfold_flood_is_dropped_for_the_newest_frame(rig):
 
 
 def test_a_stalled_subscriber_holds_up_no_other(rig):
+    """Frozen while it reads a message, it pins that much of the node's shared memory."""
+    if "FASTDDS_BUILTIN_TRANSPORTS" not in rig.variables:
+        pytest.skip("too little shared memory, or a Fast DDS profile is set")
     command = sys.executable, "-c", STALLING, f"{rig.namespace}/depthmaster/{DEPTH}"
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as stalling:
         try:
             state = Path(f"/proc/{stalling.pid}/status")
             rig.until(lambda: "stopped" in state.read_text(), rig.shoot)
-            for _ in range(40):  # 12 MB of depth: far more than the buffers of DDS hold
-                rig.shoot(rig.frame(size=(320, 240)))
+            for _ in range(60):  # 74 MB of depth, which is more than that memory holds
+                rig.shoot(rig.frame(size=(640, 480)))
         finally:
             stalling.terminate()
             stalling.send_signal(signal.SIGCONT)
