@@ -136,18 +136,24 @@ def kitti360(estimator: DepthEstimator) -> None:
 
 
 def timed(estimator: DepthEstimator, cases: Cases, frames: int) -> bool:
-    """From a frame to its distance and cloud, taking the cases in turn. The first is the plain."""
+    """From a frame to its distance and cloud, taking the cases in turn. The first is the plain.
+
+    All of them run one engine, whose time varies more than they differ, so its median is shared.
+    """
     streams = {name: estimator.stream(*case) for name, case in cases.items()}
     camera = next(iter(cases.values()))[0]
     rgb = np.random.default_rng(0).integers(0, 256, (camera.height, camera.width, 3), np.uint8)
-    times = defaultdict(list)
+    times, network = defaultdict(list), []
     for _ in range(frames + 1):
         for name, stream in streams.items():
-            start = time.perf_counter()
-            result = stream(rgb)
+            start, ends = time.perf_counter(), {}
+            result = stream(
+                rgb, done=lambda stage, at=ends: at.update({stage: time.perf_counter()})
+            )
             _ = result.distance, point_cloud(result, max_points=MAX_POINTS)
-            times[name].append(time.perf_counter() - start)
-    medians = {name: np.median(each[1:]) for name, each in times.items()}
+            network.append(ends["network"] - ends["sample"])
+            times[name].append(time.perf_counter() - start - network[-1])
+    medians = {name: np.median(each[1:]) + np.median(network) for name, each in times.items()}
     plain = next(iter(medians.values()))
     print(f"{camera.width}x{camera.height}, {estimator}")
     for name, median in medians.items():
