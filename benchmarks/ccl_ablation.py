@@ -46,7 +46,7 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as out:
                 changes = [f"out={out}", f"seed={seed}", f"steps={STEPS}", "data.photos=[]"]
                 changes += [
-                    f"data.panoramas.0.path={sys.argv[1]}",
+                    f"data.panoramas=[{{path: {sys.argv[1]}}}]",
                     f"start.changes.tokens={TOKENS}",
                 ]
                 changes += [

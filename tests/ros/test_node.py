@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from bench import BEST_EFFORT, RELIABLE, camera_info_message, header, pixels
-from depthmaster_core import Equirect, Pinhole, RadialTangential
+from depthmaster_core import DepthEstimator, Equirect, Pinhole, RadialTangential
 from depthmaster_core.scene import room
 from depthmaster_ros.messages import image_message
 from depthmaster_training.rendering.panoramas import render_panorama
@@ -25,7 +25,7 @@ def frame(seconds):
     return image_message(header(seconds), PANORAMA, "rgb8")
 
 
-def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
+def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench):
     street = render_panorama(seed=3, index=1, width=2048, textures=Textures())
     rgb, camera = street.rgb, street.camera
     bench.start("pano")
@@ -37,12 +37,12 @@ def test_panoramas_give_range_cloud_and_sky_with_their_stamp(bench, small):
 
     assert distance.header == sky.header == cloud.header == sent.header
     assert (distance.encoding, sky.encoding) == ("32FC1", "mono8")
-    distance, expected = pixels(distance, np.float32), small(rgb, camera)
+    distance, expected = pixels(distance, np.float32), DepthEstimator("small")(rgb, camera)
     assert np.array_equal(pixels(sky, np.uint8) == 255, np.isposinf(distance))
     true_sky, called_sky = np.isinf(street.range), np.isinf(distance)
     assert (true_sky & called_sky).sum() / (true_sky | called_sky).sum() > 0.9
     assert np.isfinite(distance[540:]).all()
-    assert np.median(np.abs(distance[540:] / expected.range[540:] - 1)) < 0.01
+    assert np.median(np.abs(distance[540:] / expected.range[540:] - 1)) < 0.001
 
     assert [(f.name, f.offset) for f in cloud.fields] == [("x", 0), ("y", 4), ("z", 8), ("rgb", 12)]
     assert 10_000 < cloud.width <= 30_000 and len(cloud.data) == cloud.row_step == 16 * cloud.width
