@@ -36,6 +36,8 @@ if __name__ == "__main__":
         for index, build in enumerate(KINDS):
             build(stage := Stage((9, index), Textures()))
             truth = Tracer(stage).render(camera, 1.0)
+            if not near_edges(np.where(np.isinf(truth.range), np.nan, truth.distance)).any():
+                continue
             rows["sharp"].append(scores(truth, guessed(truth.distance, rng), rng))
             rows["small"].append(scores(truth, small(truth.rgb, camera).distance, rng))
         for name, found in rows.items():
