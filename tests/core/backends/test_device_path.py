@@ -1,6 +1,7 @@
 """The path that a frame takes on a GPU. Without one, its tensors are on the CPU, under guard."""
 
 import re
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -20,6 +21,7 @@ from depthmaster_core import (
     VirtualCamera,
 )
 from depthmaster_core.arrays import to_device, to_host
+from depthmaster_core.backends import pytorch
 from depthmaster_core.model.loading import load_model
 from depthmaster_core.model.network import Inference
 from depthmaster_core.model.precision import converted
@@ -147,6 +149,27 @@ def test_the_network_can_be_captured_in_a_graph(design, layout, tiny):
     with Transfers() as transfers, OnDevice():
         assert {field.dtype for field in inference(views)} == {torch.float32}
     assert not transfers.up
+
+
+@pytest.mark.parametrize("has_compiler", [True, False])
+def test_blocks_and_heads_compile_whole_or_run_as_they_are(has_compiler, tiny, monkeypatch, caplog):
+    graphs = []
+
+    def compiler(graph, _):
+        if not has_compiler:
+            raise RuntimeError("no C compiler")
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=compiler))
+    monkeypatch.setattr(pytorch, "CudaGraph", lambda forward, views: forward(views))
+    network = converted(load_model(tiny).network, "cpu", torch.bfloat16, torch.bfloat16)
+    inference = Inference(network, Layout.cube(4), False)
+    views = torch.full(inference.layout.shape, 99, dtype=torch.uint8)
+    torch.testing.assert_close(pytorch._fused_graph(inference, views), inference(views))
+    assert len(graphs) == 4 * has_compiler  # three kinds of block, and the head
+    assert ("no C compiler" in caplog.text) != has_compiler
+    assert not any("forward" in vars(part) for part in network.modules())
 
 
 @pytest.mark.gpu
