@@ -1,6 +1,5 @@
 """`depthmaster check`, `build` and `bench`: a model and a back end, on this device."""
 
-import re
 from typing import Annotated
 
 import numpy as np
@@ -17,6 +16,7 @@ from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.resampling import resize
 from depthmaster_core.scene import room
+from depthmaster_core.sensor.settings import parse_size
 
 Size = Annotated[
     str | None,
@@ -110,11 +110,7 @@ def _frame(camera: str, size: str | None) -> tuple[np.ndarray, Camera | None]:
     usual = setting.calibration or (
         Equirect(2048, 1024) if setting.gives_range else Pinhole.centred(400, 640, 480)
     )
-    width, height = usual.width, usual.height
-    if size:
-        if not (match := re.fullmatch(r"([1-9]\d*)\s*[x×]\s*([1-9]\d*)", size.strip().lower())):
-            raise DepthMasterError(f"size is {size}, but must be a width and a height, as 1280x720")
-        width, height = map(int, match.groups())
+    width, height = parse_size(size.strip()) if size else (usual.width, usual.height)
     lens = setting.camera(width, height)
     drawn = Equirect(512, 256) if setting.gives_range else Pinhole.centred(200, 320, 240)
     return resize(room().render(drawn)[0], width, height), lens

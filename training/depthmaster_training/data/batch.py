@@ -69,7 +69,7 @@ class Batch(NamedTuple):
 
     def rays(self) -> Tensor:
         """(B, V, H, W, 3) unit vectors."""
-        fixed = beside(self.range, _fixed_rays(*self.range.shape[1:], self.is_panorama))
+        fixed = beside(self.range, fixed_rays(*self.range.shape[1:], self.is_panorama))
         if self.is_panorama:
             return fixed.expand(len(self.range), *fixed.shape)
         forward = F.pad(self.focal[:, None], (2, 0))[:, None, None, None]
@@ -88,7 +88,7 @@ def stacked(examples: dict[str, list[Example]]) -> dict[str, Batch]:
 
 
 @lru_cache(maxsize=64)
-def _fixed_rays(views: int, height: int, width: int, is_panorama: bool) -> np.ndarray:
+def fixed_rays(views: int, height: int, width: int, is_panorama: bool) -> np.ndarray:
     """(V, H, W, 3). A photo's reach the image plane, and lack their z."""
     if not is_panorama:
         return image_plane(height, width)[None] @ FACE_AXES[0, :2]

@@ -5,7 +5,6 @@ samples however it is resumed, and however many devices and passes share the wor
 """
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,16 +15,15 @@ from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.config import ModelConfig
 from depthmaster_core.products.edges import flying_pixels
-from depthmaster_core.views import PATCH, Layout, face_focal, face_rays
+from depthmaster_core.views import PATCH, Layout, face_focal
 from depthmaster_training.config import Source, TrainConfig
 from depthmaster_training.data import colours, viewpoints
-from depthmaster_training.data.batch import Example, Guide
+from depthmaster_training.data.batch import Example, Guide, fixed_rays
 from depthmaster_training.data.datasets import Dataset, UnreadableSample
 from depthmaster_training.data.sample import Sample
 
 _PATIENCE = 100  # unreadable samples in a row
 _GUIDED_FROM = 0.25  # of the steps; before that, the network's own labels are noise
-_face_rays = lru_cache(maxsize=8)(face_rays)
 
 
 class Mixture:
@@ -77,7 +75,7 @@ class Mixture:
                 f"{source.path} holds photos, but the label own is for panoramas"
             )
         own = rotation(rng.uniform(0, math.tau), 0, 0)
-        rays = _turned(_face_rays(Layout.cube(self._model.tokens).width), own)
+        rays = _turned(fixed_rays(*Layout.cube(self._model.tokens).shape[:3], True), own)
         return Guide(Sampler(sample.camera, rays)(sample.rgb), own.T @ turn, source.sky)
 
     def _view(
@@ -87,10 +85,8 @@ class Mixture:
         if self._panoramas:
             if not isinstance(sample.camera, Equirect):
                 raise DepthMasterError(f"{source.path} holds photos, but is under data.panoramas")
-            turn = viewpoints.random_heading(rng)
-            if layout.is_cube:
-                return _face_rays(layout.width), face_focal(layout.width), turn
-            return Equirect(layout.width, layout.height).rays()[None], layout.width / math.tau, turn
+            focal = face_focal(layout.width) if layout.is_cube else layout.width / math.tau
+            return fixed_rays(*layout.shape[:3], True), focal, viewpoints.random_heading(rng)
         if isinstance(sample.camera, Equirect):
             focal, turn = viewpoints.panorama_crop(layout, rng)
         elif self._config.data.augment == "robot":

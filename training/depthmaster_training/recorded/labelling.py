@@ -42,8 +42,7 @@ def with_points(rgb: np.ndarray, camera: Camera, points: np.ndarray) -> Sample:
     distance = np.full((plain.height, plain.width), np.inf, np.float32)
     np.minimum.at(distance, (rows, columns), np.linalg.norm(points[seen], axis=1))
 
-    focal = plain.fx if isinstance(plain, Pinhole) else plain.height / np.pi
-    window = np.ones((2 * round(_NEIGHBOURS * focal) + 1,) * 2, np.uint8)
+    window = np.ones((2 * round(_NEIGHBOURS * plain.pixels_per_radian) + 1,) * 2, np.uint8)
     visible = distance / _HIDDEN < cv2.erode(distance, window)
     return Sample(sampler(rgb) if sampler else rgb, np.where(visible, distance, np.nan), plain)
 

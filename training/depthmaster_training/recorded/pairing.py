@@ -15,6 +15,7 @@ from depthmaster_core.messages.reading import (
     nanoseconds,
 )
 from depthmaster_core.recordings.bag import Bag, Record
+from depthmaster_core.sensor.settings import info_beside
 
 _HELD = 60  # messages of each kind, while their partner is awaited
 
@@ -33,7 +34,7 @@ class Topics:
         image = _chosen("--image", image, [topic for topic in pictures if topic not in depths])
         truth = _chosen("--depth", truth, depths + bag.topics(CLOUD))
         infos = bag.topics(CAMERA_INFO)
-        sibling = image.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+        sibling = info_beside(image)
         info = info or (sibling if sibling in infos else None)
         return cls(image, truth, _chosen("--info", info, infos) if info or infos else None)
 
