@@ -16,7 +16,6 @@ class Start:
     backbone: str | None = "facebook/dinov2-large"  # null for random weights
     changes: dict[str, Any] = field(default_factory=dict)  # to the fields of its ModelConfig
     frozen_blocks: int = 0
-    drop_path: float = 0  # the chance that a view skips a trained block's attention or MLP
     rank: int = 0  # if set, the other blocks get a change of this rank, and are frozen too
 
 

@@ -17,12 +17,7 @@ from depthmaster_training.data.batches import Batches
 from depthmaster_training.guidance import guided_range
 from depthmaster_training.losses.objective import BatchLosses
 from depthmaster_training.optimizers import build_optimizer, rate_factor
-from depthmaster_training.starting import (
-    dropping_paths,
-    recompute_activations,
-    starting_network,
-    store,
-)
+from depthmaster_training.starting import recompute_activations, starting_network, store
 
 
 class Training(lightning.LightningModule):
@@ -95,8 +90,7 @@ class Training(lightning.LightningModule):
         terms, shown = {}, {}
         for kind, batch in batches.items():
             batch = batch._replace(range=guided_range(self.network, batch))
-            with dropping_paths(self.network, self.config.start, batch.seeds[0]):
-                output = self.network(batch.rgb, any("normal" in own for own in batch.terms))
+            output = self.network(batch.rgb, any("normal" in own for own in batch.terms))
             before = self._before(batch.rgb) if self._before else None
             shown[kind] = batch.range[0], (output.points[0] * output.scale[0]).detach()
             total = total + 0 * output.mask_logit.mean()  # so that even no labels give a gradient

@@ -1,7 +1,5 @@
 """The network that a run starts with, and what of it is stored."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -71,22 +69,6 @@ def recompute_activations(network: Network) -> None:
     for module in network.modules():
         if isinstance(module, Block | DenseHead):
             module.forward = partial(checkpoint, module.forward, use_reentrant=False)  # type: ignore[method-assign]
-
-
-@contextmanager
-def dropping_paths(network: Network, start: Start, seed: int) -> Iterator[None]:
-    """Stochastic depth, in the trained blocks."""
-    keep, rng = 1 - start.drop_path, torch.Generator(network.backbone.cls_token.device)
-    rng.manual_seed(seed)
-
-    def drop(_: nn.Module, __: object, x: Tensor) -> Tensor:
-        return x * x.new_empty(len(x), 1, 1).bernoulli_(keep, generator=rng).div_(keep)
-
-    with ExitStack() as hooks:
-        for block in list(network.backbone.blocks)[start.frozen_blocks :] if keep < 1 else []:
-            for name in ("proj", "fc2"):
-                hooks.enter_context(block.get_submodule(name).register_forward_hook(drop))
-        yield
 
 
 def store(path: Path, network: Network, start: Start) -> None:
