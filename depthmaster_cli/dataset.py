@@ -12,6 +12,7 @@ from depthmaster_cli.terminal import needing, progress, say
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.messages.transforms import to_pose
+from depthmaster_core.sensor.settings import named_rectified
 
 app = typer.Typer(help="Make data sets.", no_args_is_help=True)
 
@@ -68,9 +69,10 @@ def from_bag(
             for v in (extrinsics[:3], extrinsics[3:])
         )
         pose = to_pose(SimpleNamespace(translation=t, rotation=q))
-    settings = Settings(CameraSetting(camera, rectified), pose, every, slop, validation)
     with Bag(bag) as recording:
         topics = Topics.of(recording, image, depth, info)
+        setting = CameraSetting(camera, rectified or named_rectified(topics.image))
+        settings = Settings(setting, pose, every, slop, validation)
         written = Conversion(recording, topics, settings).write(
             out, lambda records, count: progress(records, "reading", count)
         )

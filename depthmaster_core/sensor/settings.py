@@ -37,15 +37,19 @@ class Settings:
         return self._values[name]
 
     def camera(self, image_topic: str = "") -> CameraSetting:
-        """By convention, an image without its distortion is on a topic like `image_rect_color`."""
-        words = image_topic.removesuffix("/compressed").rpartition("/")[2].split("_")
-        named = self["image_state"] == "auto" and not {"rect", "rectified"}.isdisjoint(words)
+        named = self["image_state"] == "auto" and named_rectified(image_topic)
         setting = CameraSetting(self["camera"], named or self["image_state"] == "rectified")
         if self.views and not setting.gives_range:
             raise DepthMasterError(
                 f"views are cut from a panorama or a wide lens, but camera is {self['camera']!r}"
             )
         return setting
+
+
+def named_rectified(image_topic: str) -> bool:
+    """By convention, an image without its distortion is on a topic like `image_rect_color`."""
+    words = image_topic.removesuffix("/compressed").rpartition("/")[2].split("_")
+    return not {"rect", "rectified"}.isdisjoint(words)
 
 
 def info_beside(image_topic: str) -> str:

@@ -25,7 +25,7 @@ SCENE = room(roof=False)
 RECIPE = Path(__file__).parents[2] / "config/training/finetune.yaml"
 
 
-def record(path, sensor, frame="optical", late=0.01, tf=True, size=1):
+def record(path, sensor, frame="optical", late=0.01, tf=True, size=1, image="image"):
     """Twenty seconds at 2 Hz. A square in each picture holds its number."""
     rgb, distance = SCENE.render(CAMERA)
     returns = SCENE.range(rays := Equirect(400, 200).rays())[..., None] * rays
@@ -51,7 +51,7 @@ def record(path, sensor, frame="optical", late=0.01, tf=True, size=1):
                 message = packing.depth_image(packing.header(after, frame), depth, sensor)
                 bag.write("/camera/depth", after, message)
             bag.write("/camera/camera_info", after + 1, info)
-            bag.write("/camera/image", after + 1, packing.image(header, rgb, "rgb8"))
+            bag.write(f"/camera/{image}", after + 1, packing.image(header, rgb, "rgb8"))
     return path
 
 
@@ -75,6 +75,14 @@ def test_a_bag_becomes_true_samples_split_by_time(sensor, tmp_path):
     assert known.mean() > 0.1 and not np.isinf(sample.range).any()
     errors = np.abs(sample.range / SCENE.range(sample.camera.rays()) - 1)[known]
     assert np.median(errors) < 0.005 and np.quantile(errors, 0.95) < 0.05
+
+
+def test_a_rectified_topic_is_not_rectified_again(tmp_path):
+    bag = record(tmp_path / "bag", "32FC1", image="image_rect")
+    run("dataset", "from-bag", bag, tmp_path / "set", "--every", 30)
+    recorded = SCENE.render(CAMERA)[1] * CAMERA.rays()[..., 2]
+    stored, known = Dataset(tmp_path / "set").read(0).distance, np.isfinite(recorded)
+    np.testing.assert_allclose(stored[known], recorded[known], atol=0.001)
 
 
 def test_returns_from_behind_an_edge_are_dropped():
