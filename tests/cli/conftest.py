@@ -26,8 +26,6 @@ def infer(shrinking, tmp_path, monkeypatch, capsys):
         return stop.value.code, capsys.readouterr().err
 
     monkeypatch.chdir(tmp_path)
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    handler = signal.getsignal(signal.SIGTERM)
     yield run
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
+    signal.signal(signal.SIGTERM, handler)

@@ -3,6 +3,8 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -128,17 +130,29 @@ def test_an_out_that_is_no_folder_is_named(infer):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_run_leaves_nothing_and_a_killed_one_no_result(
-    infer, tmp_path, monkeypatch, number
-):
-    def stop(*_):
-        if_killed.extend(Path("out").iterdir())
-        os.kill(os.getpid(), number)
-
-    path, if_killed = recording(tmp_path / "a.bag"), []
-    with monkeypatch.context() as patch:
-        patch.setattr(packing, "cloud", stop)  # which comes after the scan is written
-        assert infer(path)[0] == 128 + number and not contents("out")
+def test_a_stopped_run_leaves_nothing_and_a_killed_one_no_result(infer, tiny, tmp_path, number):
+    code = f"""
+import glob, os, signal, depthmaster_core, robot
+from depthmaster_cli.main import main
+from depthmaster_core.messages import packing
+def stop(*_):
+    print(*glob.glob("out/*") + glob.glob("out/.*"), flush=True)
+    os.kill(os.getpid(), {int(number)})
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+estimator = robot.shrinking_estimator({str(tiny)!r})
+depthmaster_core.DepthEstimator = lambda **_: estimator
+packing.cloud = stop  # which comes after the scan is written
+main()
+"""
+    path, folders = recording(tmp_path / "a.bag"), [str(Path(__file__).parents[1]), *sys.path]
+    stopped = subprocess.run(
+        [sys.executable, "-c", code, "infer", path],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    assert stopped.returncode == 128 + number and not contents("out")
+    if_killed = list(map(Path, stopped.stdout.split()))
     assert [path.name.startswith(".partial-") for path in if_killed] == [True]
     if_killed[0].mkdir()
     assert infer(path)[0] == 0
