@@ -70,7 +70,9 @@ def infer_recording(
         figures = "".join(f"\n  {name}: {value}" for name, value in sensor.figures().items())
         say(f"{camera.image}, at its last frame:{figures}")
     say(f"wrote results for {done} of {done + failed} frames to {target}")
-    return not failed
+    if recording.missing:
+        complain(f"{path} is cut short: {recording.missing}")
+    return not (failed or recording.missing)
 
 
 class _Publisher:

@@ -6,24 +6,30 @@ from typing import Any
 import numpy as np
 
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.messages.reading import frame_of, nanoseconds
+from depthmaster_core.messages.reading import TRANSFORMS, frame_of, nanoseconds
 from depthmaster_core.messages.transforms import MOST_AGE, to_pose
+from depthmaster_core.recordings.recording import Record, Recording
 
 HISTORY = 2000  # transforms kept for each moving frame
 
 
 class FrameTree:
-    """A moving frame is where its transform nearest in time puts it."""
+    """It begins with the static frames, and is to be given the records of `topics` in order.
 
-    def __init__(self) -> None:
+    A moving frame is where its transform nearest in time puts it.
+    """
+
+    def __init__(self, recording: Recording, needed: bool = True) -> None:
+        self.topics = recording.topics(TRANSFORMS, "tf/msg/tfMessage") if needed else []
         self._static: dict[str, Any] = {}
         self._moving: dict[str, deque] = defaultdict(lambda: deque(maxlen=HISTORY))
+        for record in recording.records(filter(_is_static, self.topics)):
+            self.add(record)
 
-    def add(self, message: Any, static: bool) -> None:
-        """message: a TFMessage."""
-        for transform in message.transforms:
+    def add(self, record: Record) -> None:
+        for transform in record.message.transforms:
             child = transform.child_frame_id.lstrip("/")
-            if static:
+            if _is_static(record.topic):
                 self._static[child] = transform
             else:
                 self._moving[child].append(transform)
@@ -50,3 +56,7 @@ class FrameTree:
 
         nearest = min(self._moving.get(child, ()), key=age, default=None)
         return nearest if nearest and age(nearest) <= MOST_AGE else self._static.get(child)
+
+
+def _is_static(topic: str) -> bool:
+    return topic.endswith("tf_static")

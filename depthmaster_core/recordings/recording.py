@@ -21,6 +21,7 @@ class Recording(AbstractContextManager):
 
     types: dict[str, str]  # of each topic that holds a message
     counts: dict[str, int]
+    missing = ""  # what a whole pass found to be lost from its end
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -63,11 +63,8 @@ class Replay:
             RecordedCamera(recording, Settings(parameters, name)) for name in parameters.cameras
         ]
         self.frames = sum(-(-recording.counts[camera.image] // every) for camera in self.cameras)
-        self._recording, self._every, self._tree = recording, every, FrameTree()
         needs_tf = any(camera.anchors or camera.settings["base_frame"] for camera in self.cameras)
-        self._tf = recording.topics(reading.TRANSFORMS, "tf/msg/tfMessage") if needs_tf else []
-        for record in recording.records(t for t in self._tf if t.endswith("tf_static")):
-            self._tree.add(record.message, static=True)
+        self._recording, self._every, self._tree = recording, every, FrameTree(recording, needs_tf)
 
     def sensors(self, estimator: "DepthEstimator") -> list[Sensor]:
         """One for each of `cameras`."""
@@ -83,7 +80,7 @@ class Replay:
         images, seen = {camera.image for camera in self.cameras}, Counter[str]()
         others = {topic for camera in self.cameras for topic in (camera.info, camera.anchors)}
         waiting: deque[Record] = deque()
-        for record in self._recording.records([*images, *others, *self._tf]):
+        for record in self._recording.records([*images, *others, *self._tree.topics]):
             while waiting and (
                 record.time - waiting[0].time > LOOK_AHEAD * 1e9 or len(waiting) >= MOST_WAITING
             ):
@@ -96,8 +93,8 @@ class Replay:
         yield from waiting
 
     def _hear(self, record: Record, sensors: list[Sensor]) -> None:
-        if record.topic in self._tf:
-            self._tree.add(record.message, static=record.topic.endswith("tf_static"))
+        if record.topic in self._tree.topics:
+            self._tree.add(record)
         for camera, sensor in zip(self.cameras, sensors, strict=True):
             if record.topic == camera.info:
                 camera.infos.append(record.message)

@@ -1,6 +1,5 @@
 """Video files, read as a recording of one camera, and written."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +15,6 @@ from depthmaster_core.messages import packing
 from depthmaster_core.messages.packing import Message
 from depthmaster_core.messages.reading import IMAGE
 from depthmaster_core.recordings.recording import Record, Recording
-
-log = logging.getLogger(__name__)
 
 TOPIC = "/image"
 
@@ -46,8 +43,9 @@ class Video(Recording):
             yield Record(TOPIC, time, image)
         if not read:
             raise DepthMasterError(f"cannot read {self.path}: none of its frames can be decoded")
-        if read < 0.9 * self.counts[TOPIC]:
-            log.warning("%s ends after %d of its %d frames", self.path, read, self.counts[TOPIC])
+        # Many containers state only a duration, in which a varying rate puts fewer frames.
+        if max(read, 1 + self.rate * time / 1e9) < 0.9 * self.counts[TOPIC]:
+            self.missing = f"it ends after {read} of its {self.counts[TOPIC]} frames"
 
     def _open(self) -> cv2.VideoCapture:
         capture = cv2.VideoCapture(str(self.path.resolve(strict=True)), cv2.CAP_FFMPEG)

@@ -17,6 +17,7 @@ from depthmaster_core.messages.transforms import pose
 from depthmaster_core.mount import Mount
 from depthmaster_core.recordings.bag import Bag
 from depthmaster_core.recordings.frames import FrameTree
+from depthmaster_core.recordings.recording import Record
 from depthmaster_core.recordings.video import Video, new_video
 from depthmaster_core.recordings.writer import new_bag
 from lying import claiming
@@ -130,9 +131,10 @@ def test_the_bags_tf_mounts_the_camera_and_places_its_anchors(infer, tmp_path):
     assert [middle(m) for m in depths] == pytest.approx([LEFT, SHRUNK * LEFT], rel=0.01)
     assert nanoseconds(depths[0].header) == START - SECOND // 10
 
-    tree = FrameTree()
-    for message in played(tmp_path / "a")["/tf_static"] + out["/tf_static"]:
-        tree.add(message, static=True)
+    with Bag(tmp_path / "a") as bag:
+        tree = FrameTree(bag)
+    for message in out["/tf_static"]:
+        tree.add(Record("/tf_static", 0, message))
     level = tree.pose(out["scan"][0].header.frame_id, "base", 0)
     np.testing.assert_allclose(level, pose(np.eye(3), (0, 0, 1)), atol=1e-4)
     view = tree.pose(depths[0].header.frame_id, "base", 0)
@@ -194,16 +196,16 @@ def test_a_video_gives_a_bag_and_a_preview(infer, tmp_path):
         assert (preview.rate, len(list(preview.records(preview.types)))) == (5, 3)
 
 
-def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
+def test_a_video_that_is_cut_short_is_done_and_fails(infer, tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (20, 72, 96, 3), np.uint8)
     with new_video(tmp_path / "a.avi", 10) as add:
         for rgb in noise:
             add(rgb)
     whole = (tmp_path / "a.avi").read_bytes()
     (tmp_path / "a.avi").write_bytes(whole[: len(whole) // 2])
-    with Video(tmp_path / "a.avi") as video:
-        read = len(list(video.records(video.types)))
-    assert 0 < read < 18 and f"ends after {read} of its 20 frames" in caplog.text
+    status, said = infer("a.avi", "--topics", "depth/image")
+    read = len(played(tmp_path / "out/a.depth")["depth/image"])
+    assert status == 1 and 0 < read < 18 and f"ends after {read} of its 20 frames" in said
 
 
 def test_an_image_takes_the_mounting_the_height_and_views(infer, tmp_path):

@@ -14,7 +14,7 @@ from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import atomic
 from depthmaster_core.messages.depth_images import to_depth
-from depthmaster_core.messages.reading import TRANSFORMS, frame_of, nanoseconds, to_points, to_rgb
+from depthmaster_core.messages.reading import frame_of, nanoseconds, to_points, to_rgb
 from depthmaster_core.messages.transforms import moved
 from depthmaster_core.recordings.bag import Bag, Record
 from depthmaster_core.recordings.frames import FrameTree
@@ -39,10 +39,8 @@ class Settings:
 class Conversion:
     def __init__(self, bag: Bag, topics: Topics, settings: Settings) -> None:
         self._bag, self._topics, self._settings = bag, topics, settings
-        self._frames, self._measured = FrameTree(), 0
+        self._frames, self._measured = FrameTree(bag), 0
         self._info = next(bag.records([topics.info])).message if topics.info else None
-        for topic, _, message in bag.records(t for t in bag.topics(TRANSFORMS) if "static" in t):
-            self._frames.add(message, "static" in topic)
 
     def write(
         self, out: Path, shown: Callable[[Iterable[Record], int], Iterable[Record]]
@@ -51,8 +49,7 @@ class Conversion:
         if out.exists():
             raise DepthMasterError(f"{out} exists; choose a new folder")
         topics, settings, written = self._topics, self._settings, Counter[str]()
-        names = [topics.image, topics.truth, *filter(None, [topics.info])]
-        names += self._bag.topics(TRANSFORMS)
+        names = [topics.image, topics.truth, *filter(None, [topics.info]), *self._frames.topics]
         records = shown(self._bag.records(names), sum(self._bag.counts[name] for name in names))
         last_split, last_time = "train", -math.inf
         with atomic(out) as scratch:
@@ -80,8 +77,8 @@ class Conversion:
         for record in records:
             if record.topic == self._topics.info:
                 self._info = record.message
-            elif self._bag.types[record.topic] == TRANSFORMS:
-                self._frames.add(record.message, "static" in record.topic)
+            elif record.topic in self._frames.topics:
+                self._frames.add(record)
             else:
                 self._measured += record.topic == self._topics.truth
                 yield record
