@@ -6,7 +6,7 @@ python benchmarks/encodings.py [MODEL [BACKEND]]
 import os
 import statistics
 import sys
-import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -31,12 +31,7 @@ TARGET = 10  # percent
 
 
 def median_ms(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(9):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+    return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=9))
 
 
 def decoders(rgb: np.ndarray) -> dict[str, Callable[[], np.ndarray]]:

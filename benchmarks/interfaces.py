@@ -3,12 +3,14 @@
 python benchmarks/interfaces.py [MODEL [WIDTH...]]
 """
 
+import gc
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,12 +39,7 @@ REPEATS = 11
 
 
 def median_ms(work: Callable[[], object], repeats: int = REPEATS) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+    return 1000 * statistics.median(timeit.repeat(work, gc.enable, number=1, repeat=repeats))
 
 
 def ratio(slow: Callable[[], object], quick: Callable[[], object]) -> float:
