@@ -9,6 +9,7 @@ import typer
 import depthmaster_core
 from depthmaster_cli import options
 from depthmaster_cli.terminal import needing, progress, say
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.setting import CameraSetting
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.messages.transforms import to_pose
@@ -24,6 +25,9 @@ def render(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other scenes.")] = 0,
     width: Annotated[int, typer.Option(min=64, help="Of each picture, in pixels.")] = 1024,
     photos: Annotated[bool, typer.Option("--photos", help="In place of panoramas.")] = False,
+    camera: Annotated[
+        str | None, typer.Option(help="Yours, in place of either: a calibration file, or a preset.")
+    ] = None,
     textures: Annotated[Path | None, typer.Option(help="Folder of texture tiles.")] = None,
     panoramas: Annotated[
         Path | None, typer.Option(help="Folder of real panoramas to take floors and skies from.")
@@ -31,9 +35,22 @@ def render(
 ) -> None:
     """Ray-trace generated scenes, with exact range."""
     with needing("train"):
-        from depthmaster_training.rendering.panoramas import render_dataset
-    written = render_dataset(out, count, seed, width, photos, (textures, panoramas))
+        from depthmaster_training.rendering.panoramas import View, render_dataset
+    if camera and photos:
+        raise DepthMasterError("--photos draws its own lenses; leave out that or --camera")
+    view: View = _sized(camera, width) if camera else "photo" if photos else "panorama"
+    written = render_dataset(out, count, seed, width, view, (textures, panoramas))
     say(f"{sum(1 for _ in progress(written, 'rendering', count))} samples in {out}")
+
+
+def _sized(camera: str, width: int) -> Camera:
+    setting = CameraSetting(camera)
+    if setting.needs_info:
+        raise DepthMasterError(f"--camera {camera} says too little; give its calibration file")
+    known = setting.camera(width, setting.height_for(width))
+    assert known is not None
+    known.check()
+    return known
 
 
 @app.command()

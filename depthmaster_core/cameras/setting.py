@@ -84,6 +84,14 @@ class CameraSetting:
             )
         return known.resized(width, height)
 
+    def height_for(self, width: int) -> int:
+        """Of an image that wide, with the camera's own shape."""
+        if self.file:
+            known = self.calibration or self._load(None)  # which says why it has no size
+            return round(width * known.height / known.width)
+        top, bottom = self._angles if len(self._angles) == 2 else (90, -90)
+        return round(width * (top - bottom) / 360)
+
     def _load(self, size: tuple[int, int] | None) -> Camera:
         return self._as_stated(load_camera(str(self._path), self.rectified, size))
 

@@ -1,23 +1,40 @@
 import numpy as np
 import pytest
 
-from depthmaster_core import Equirect
+from depthmaster_training.data.viewpoints import look
 from depthmaster_training.rendering.mesh import Material
-from depthmaster_training.rendering.panoramas import KINDS, render_panorama
+from depthmaster_training.rendering.panoramas import KINDS, render_frame, render_panorama
 from depthmaster_training.rendering.stage import Light, Stage
 from depthmaster_training.rendering.textures import Textures
 from depthmaster_training.rendering.tracer import Tracer
+from lenses import CAMERAS
 from oracle import equirect_rays
 
 
-def test_range_is_exact_and_unmirrored():
+@pytest.mark.parametrize("name", ["equirect", "barrel", "double sphere", "theta"])
+def test_range_and_normals_are_exact_and_unmirrored(name):
     stage = Stage([0], Textures())
     stage.mesh.box(Material(0), (1, 2, 0), (6, 10, 4))  # seen from inside, from a height of 1.5 m
     stage.lights.append(Light((0, 0, 3), 1, 5, 0.1))
-    rays = equirect_rays(128)
+    rays = equirect_rays(320) if name == "equirect" else CAMERAS[name].rays()
     walls = np.where(rays > 0, (4, 1.5, 7), (-2, -2.5, -3))
-    sample = Tracer(stage).render(Equirect(128, 64), heading=0)
-    np.testing.assert_allclose(sample.range, (walls / rays).min(axis=-1), rtol=1e-5)
+    traced = Tracer(stage).trace(CAMERAS[name], heading=0)
+    with np.errstate(divide="ignore"):
+        reach = np.abs(walls / rays)
+    np.testing.assert_allclose(traced.range, reach.min(axis=-1), rtol=1e-5)
+    facing = -np.sign(rays) * (reach == reach.min(axis=-1, keepdims=True))
+    assert np.isclose(traced.normals, facing, atol=1e-5, equal_nan=True).mean() > 0.999
+    assert not traced.rgb[np.isnan(traced.range)].any()
+
+
+@pytest.mark.parametrize("name", ["barrel", "equidistant", "cropped equirect"])
+def test_a_frame_shows_what_its_sample_does(name):
+    camera = CAMERAS[name]
+    sample, frame = render_frame(5, 0, camera, Textures())
+    rgb, distance = look(sample, np.nan_to_num(camera.rays(), nan=1))
+    both = np.isfinite(distance + frame.range)
+    assert both.mean() > 0.5 and np.median(np.abs(distance / frame.range - 1)[both]) < 0.002
+    assert np.median(np.abs(rgb.astype(int) - frame.rgb)[both]) < 15
 
 
 @pytest.mark.parametrize("index", range(len(KINDS)))

@@ -1,5 +1,6 @@
-"""A data set of generated panoramas or photos."""
+"""A data set of generated panoramas, photos, or frames of the user's own camera."""
 
+import copy
 import itertools
 import math
 from collections.abc import Iterator
@@ -7,18 +8,23 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
 
+from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
+from depthmaster_core.files import atomic, write_image
 from depthmaster_training.data.formats.samples import write_sample
 from depthmaster_training.data.sample import Sample
 from depthmaster_training.rendering import indoor, outdoor
 from depthmaster_training.rendering.stage import Stage
 from depthmaster_training.rendering.textures import Textures
-from depthmaster_training.rendering.tracer import Tracer
+from depthmaster_training.rendering.tracer import Traced, Tracer
+
+View = Literal["panorama", "photo"] | Camera
 
 # Scene n is of kind n modulo 12, so that any twelve in a row hold the whole mixture.
 KINDS = (
@@ -44,27 +50,50 @@ def render_panorama(seed: int, index: int, width: int, textures: Textures) -> Sa
 
 
 def render_photo(seed: int, index: int, width: int, textures: Textures) -> Sample:
-    """4:3 and 60° to 120° across its diagonal. A high camera tends to look down."""
+    """4:3 and 60° to 120° across its diagonal."""
     s, tracer = build_scene(seed, index, textures)
     height = width * 3 // 4
     focal = math.hypot(width, height) / 2 / math.tan(math.radians(s.between(30, 60)))
+    return tracer.render(Pinhole.centred(focal, width, height), *_aim(s, tracer))
+
+
+def render_frame(
+    seed: int, index: int, camera: Camera, textures: Textures
+) -> tuple[Sample, Traced]:
+    """The camera's own frame, after the sample to train on for it.
+
+    That is the rectified photo of a pinhole, and the whole panorama around a wider lens.
+    """
+    s, tracer = build_scene(seed, index, textures)
+    if isinstance(camera, Pinhole):
+        plain: Pinhole | Equirect = camera.rectified()
+        aim = _aim(s, tracer)
+    else:
+        height = max(32, round(math.pi * camera.pixels_per_radian))
+        plain, aim = Equirect(2 * height, height), (s.between(0, math.tau), 0, 0)
+    twin = copy.deepcopy(s.rng)  # so that both get the same textures and light
+    sample, s.rng = tracer.render(plain, *aim), twin
+    return sample, tracer.trace(camera, *aim)
+
+
+def _aim(s: Stage, tracer: Tracer) -> tuple[float, float, float]:
+    """A photo's heading, pitch and roll. A high camera tends to look down."""
     # The more open of two views, since a bare wall at arm's length teaches little.
     glance = Pinhole.centred(12, 12, 4)
     heading = max(
         s.rng.uniform(0, math.tau, 2), key=lambda h: np.mean(-1 / tracer.range(glance, h))
     )
-    pitch, roll = s.rng.normal(0.1 * (0.5 - s.eye[2]), 0.13), s.rng.normal(0, 0.03)
-    return tracer.render(Pinhole.centred(focal, width, height), heading, pitch, roll)
+    return heading, s.rng.normal(0.1 * (0.5 - s.eye[2]), 0.13), s.rng.normal(0, 0.03)
 
 
 def render_dataset(
-    out: Path, count: int, seed: int, width: int, photos: bool, folders: tuple[Path | None, ...]
+    out: Path, count: int, seed: int, width: int, view: View, folders: tuple[Path | None, ...]
 ) -> Iterator[Path]:
     """Write `count` samples on all cores, and yield each folder. Those already there are kept.
 
     folders: the arguments of `Textures`.
     """
-    write = partial(_write, out, seed, width, photos, folders)
+    write = partial(_write, out, seed, width, view, folders)
     with ProcessPoolExecutor(None, get_context("spawn"), cv2.setNumThreads, (1,)) as pool:
         yield from pool.map(write, range(count))
 
@@ -73,10 +102,19 @@ _textures = cache(Textures)
 
 
 def _write(
-    out: Path, seed: int, width: int, photos: bool, folders: tuple[Path | None, ...], index: int
+    out: Path, seed: int, width: int, view: View, folders: tuple[Path | None, ...], index: int
 ) -> Path:
-    folder = out / f"{seed}_{index:06d}_{KINDS[index % len(KINDS)].__name__}{'_photo' * photos}"
-    if not folder.exists():
-        render = render_photo if photos else render_panorama
+    ending = "_frame" if isinstance(view, Camera) else "_photo" * (view == "photo")
+    folder = out / f"{seed}_{index:06d}_{KINDS[index % len(KINDS)].__name__}{ending}"
+    if folder.exists():
+        return folder
+    if isinstance(view, Camera):
+        sample, frame = render_frame(seed, index, view, _textures(*folders))
+        with atomic(folder) as scratch:
+            write_sample(scratch, sample)
+            write_image(scratch / "frame.png", frame.rgb)
+            np.savez_compressed(scratch / "frame.npz", range=frame.range, normals=frame.normals)
+    else:
+        render = render_photo if view == "photo" else render_panorama
         write_sample(folder, render(seed, index, width, _textures(*folders)))
     return folder

@@ -4,14 +4,14 @@ Surfaces are found at every pixel. Shadows, ambient light and reflections are sm
 traced on a coarser grid and blurred.
 """
 
-import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 
-from depthmaster_core.cameras.camera import normalized, rotation
+from depthmaster_core.cameras.camera import Camera, normalized, rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.resampling import remap
@@ -23,6 +23,14 @@ from depthmaster_training.rendering.textures import noise
 
 _LEVEL = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # camera axes to world axes, looking along +y
 _AMBIENT_RAYS = 8
+
+
+class Traced(NamedTuple):
+    """Outside the lens, these are black and NaN."""
+
+    rgb: np.ndarray  # (H, W, 3) uint8
+    range: np.ndarray  # (H, W) metres; sky is +Inf
+    normals: np.ndarray  # (H, W, 3) in the camera's frame, facing it; NaN in the sky
 
 
 class Tracer:
@@ -49,9 +57,14 @@ class Tracer:
     def render(
         self, camera: Pinhole | Equirect, heading: float, pitch: float = 0, roll: float = 0
     ) -> Sample:
+        rgb, distance, _ = self.trace(camera, heading, pitch, roll)
+        return Sample(rgb, distance, camera)
+
+    def trace(self, camera: Camera, heading: float, pitch: float = 0, roll: float = 0) -> Traced:
         """What the camera sees from the stage's eye, turned left and up by those radians."""
         s, turn = self._stage, turn_about_z(heading) @ _LEVEL @ rotation(0, pitch, roll)
-        rays = camera.rays() @ turn.T.astype(np.float32)
+        turn, outside = turn.astype(np.float32), np.isnan(camera.rays()[..., 0])
+        rays = np.nan_to_num(camera.rays(), nan=3**-0.5) @ turn.T
         eye = np.array(s.eye, np.float32)
         triangle, distance = self._cast(np.broadcast_to(eye, rays.shape), rays)
         sky = triangle < 0
@@ -61,9 +74,7 @@ class Tracer:
         normals *= -np.sign(facing)[..., None]
         points = eye + rays * (reach[..., None] - 0.002) + 0.002 * normals
 
-        middle = camera.height // 2, camera.width // 2
-        pixel_angle = math.dist(rays[middle], rays[middle[0] - 1, middle[1]])
-        footprint = reach * pixel_angle / np.sqrt(np.abs(facing) + 0.01)
+        footprint = reach / camera.pixels_per_radian / np.sqrt(np.abs(facing) + 0.01)
         light = self._ambient(points, normals) + self._glow.take(triangle)
         for lamp in s.lights:
             light += self._direct(lamp, points, normals)
@@ -76,7 +87,10 @@ class Tracer:
         if sky.any():
             colour *= s.between(0.25, 0.9)
             colour = np.where(sky[..., None], sky_light(s, rays), colour)
-        return Sample(_develop(colour), np.where(sky, np.inf, distance), camera)
+        traced = Traced(_develop(colour), np.where(sky, np.inf, distance), normals @ turn)
+        traced.rgb[outside], traced.range[outside] = 0, np.nan
+        traced.normals[outside | sky] = np.nan
+        return traced
 
     def _cast(self, origins: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The triangle that each (..., 3) ray hits, or -1, and the distance to it."""
