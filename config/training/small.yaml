@@ -1,7 +1,12 @@
 # The recipe of the `small` model. docs/training.md says how to lay the data out.
 out: runs/small
-steps: 3000
-start: {design: small, backbone: facebook/dinov2-small, frozen_blocks: 4, rank: 32}
+steps: 2500
+start:
+  design: small
+  backbone: facebook/dinov2-small
+  frozen_blocks: 4
+  rank: 48
+  tensors: data/small-1.safetensors
 data:
   photos:
     - {path: data/rgbd/nyu/train, weight: 0.5}
@@ -9,8 +14,8 @@ data:
     - {path: data/rgbd/tartanair/train, weight: 0.01}
     - {path: data/generated/photos, weight: 0.4}
     - {path: data/generated/train, weight: 0.04}
-    - {path: data/panoramas/indoor, format: pictures, label: own, sky: false, weight: 0.025}
-    - {path: data/panoramas/outdoor, format: pictures, label: own, weight: 0.02}
+    - {path: data/panoramas/indoor, format: pictures, label: own, sky: false, weight: 0.015}
+    - {path: data/panoramas/outdoor, format: pictures, label: own, weight: 0.015}
   panoramas:
     - {path: data/generated/train, weight: 0.8}
     - {path: data/panoramas/indoor, format: pictures, label: own, sky: false, weight: 0.12}
@@ -18,15 +23,17 @@ data:
   photos_per_step: 6
   panoramas_per_step: 1
   augment: robot
-  tokens: [196, 500]
+  fisheyes: 0.15
+  tokens: [220, 440]
+  first_tokens: 144
   aspects: [1.333, 1.333, 1.333, 1.333, 1.778, 1.778, 1, 0.75]
 loss:
-  weights: {shape: 1, metric: 0.5, slope: 0.5, seam: 0.5, mask: 0.3, focal: 0.2}
+  weights: {shape: 1, metric: 0.5, slope: 0.7, seam: 1, mask: 0.3, focal: 0.2}
   panorama_weight: 4
 optimizer:
-  rate: 4.0e-4
-  backbone_rate: 1.1e-4
-  muon_rate: 1.0e-3
+  rate: 3.0e-4
+  backbone_rate: 1.0e-4
+  muon_rate: 8.0e-4
   betas: [0.9, 0.98]
   warmup: 50
   clip: 0.5

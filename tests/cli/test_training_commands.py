@@ -19,13 +19,23 @@ from depthmaster_training.data.sample import Sample
 SMALL = Path(__file__).parents[2] / "config/training/small.yaml"
 
 
+def test_scenes_are_rendered_through_the_users_camera(tmp_path):
+    render = "dataset", "render", tmp_path, "--count", 1, "--width", 144, "--camera"
+    assert "calibration file" in depthmaster(*render, "fisheye").stderr
+    assert depthmaster(*render, "equirect:45:-45").returncode == 0
+    frame = np.load(next(tmp_path.glob("*/frame.npz")))
+    assert frame["normals"].shape == (36, 144, 3)
+    np.testing.assert_allclose(frame["range"], Dataset(tmp_path).read(0).range[18:54], atol=0.002)
+
+
 def test_render_train_and_evaluate(tmp_path):
     data, report = tmp_path / "set", tmp_path / "report"
     assert depthmaster("dataset", "render", data, "--count", 3, "--width", 128).returncode == 0
     next(data.glob("*/depth.png")).write_text("damaged")
     changes = [f"data.{kind}=[{{path: {data}}}]" for kind in ("photos", "panoramas")]
     changes += [f"out={tmp_path}", "steps=2", "run.precision=32-true", "start.changes.tokens=16"]
-    assert depthmaster("train", SMALL, *changes, "data.first_tokens=9").returncode == 0
+    changes += ["data.first_tokens=9", "start.tensors=null"]
+    assert depthmaster("train", SMALL, *changes).returncode == 0
 
     model = "--model", tmp_path / "model.safetensors", "--backend", "torch"
     files = "--json", tmp_path / "scores.json", "--out", report, "--worst", 1

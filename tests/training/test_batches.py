@@ -77,6 +77,16 @@ def test_colour_and_range_are_turned_and_mirrored_together(
         )
 
 
+def test_a_fisheyes_cube_is_labelled_only_where_it_is_the_scene_or_its_mirror_image():
+    rays, shares = cube_rays(56).astype(np.float32), []
+    for seed in range(12):
+        shown, known = viewpoints.through_a_fisheye(rays, np.random.default_rng(seed))
+        np.testing.assert_allclose(shown[known][:, :2], rays[known][:, :2], atol=1e-3)
+        assert known[rays[..., 2] > 0.99].all() and (shown[rays[..., 2] < -0.99][:, 2] > 0).all()
+        shares.append(known.mean())
+    assert min(shares) < 0.8 < max(shares)
+
+
 def test_the_papers_views_span_their_fractions_and_stay_inside_the_photo():
     layout, rng, fractions = Layout.single(64, 1.5), np.random.default_rng(0), []
     for _ in range(200):

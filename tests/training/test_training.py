@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -213,6 +214,21 @@ def test_a_stored_model_is_the_trained_one(start, tmp_path):
     torch.testing.assert_close(stored(rgb).points, network(rgb).points, rtol=1e-3, atol=1e-5)
 
 
+def test_an_earlier_runs_tensors_are_taken_up_by_a_higher_rank_and_new_parts(tmp_path):
+    torch.manual_seed(0)
+    start = Start(design="small", backbone="facebook/dinov2-small", frozen_blocks=10, rank=4)
+    earlier = starting_network(replace(start, changes={"edge_channels": 0}))
+    for parameter in (p for p in earlier.parameters() if p.requires_grad):
+        parameter.data = (parameter + 0.01 * torch.randn_like(parameter)).half().float()
+    store(tmp_path / "m.safetensors", earlier, start)
+    start.tensors, rgb = tmp_path / "m.safetensors", torch.randint(0, 256, (1, 6, 28, 28, 3))
+    further = starting_network(replace(start, rank=6, frozen_blocks=9))
+    torch.testing.assert_close(further(rgb).points, earlier(rgb).points)
+    for change, cause in (({"rank": 2}, "shape"), ({"frozen_blocks": 11}, "does not train")):
+        with pytest.raises(DepthMasterError, match=cause):
+            starting_network(replace(start, **change))
+
+
 def test_the_mixture_is_table_a2():
     data = load_recipe(RECIPES / "paper.yaml", []).data
     assert len(data.photos) == 16 and sum(source.weight for source in data.photos) == pytest.approx(
@@ -233,6 +249,7 @@ def test_the_mixture_is_table_a2():
         ("data.photos.0.label=lidar", "synthetic, dense, sparse"),
         ("start.changes.dpeth=2", "dpeth"),
         ("start.changes.conditioning=no", "tokens, directions, none"),
+        ("start.tensors=absent", "cannot read start.tensors"),
         ("run.accumulate=5", "too few for 5 passes"),
     ],
 )

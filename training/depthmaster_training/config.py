@@ -17,6 +17,7 @@ class Start:
     changes: dict[str, Any] = field(default_factory=dict)  # to the fields of its ModelConfig
     frozen_blocks: int = 0
     rank: int = 0  # if set, the other blocks get a change of this rank, and are frozen too
+    tensors: Path | None = None  # the model of an earlier run with `rank`, to train its own further
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Data:
     photos_per_step: int = 6  # over all devices
     panoramas_per_step: int = 1
     augment: str = "paper"  # or robot
+    fisheyes: float = 0.0  # the share of labelled panoramas that are seen through one wide lens
     # Of photos. If null, that of the first photo.
     aspects: list[float] | None = field(default_factory=lambda: [1 + n / 10 for n in range(11)])
     width: int | None = None  # of photos, in pixels. If unset, `tokens` gives their size

@@ -7,6 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import torch
 import torch.nn.functional as F
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
@@ -56,7 +58,25 @@ def starting_network(start: Start) -> Network:
         for name, layer in list(block.named_children()):
             if isinstance(layer, nn.Linear):
                 setattr(block, name, LowRankLinear(layer, start.rank))
+    if start.tensors:
+        _take_up(network, start.tensors)
     return network
+
+
+def _take_up(network: Network, path: Path) -> None:
+    """Copy in the file's tensors. A change of lower rank fills the first part of ours."""
+    try:
+        tensors = load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise DepthMasterError(f"cannot read start.tensors, {path}: {error}") from error
+    trained = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
+    for name, tensor in tensors.items():
+        if name not in trained:
+            raise DepthMasterError(f"{path} holds {name}, which this run does not train")
+        own = trained[name]
+        if name.endswith((".up", ".down")):
+            own = own[: tensor.shape[0], : tensor.shape[1]]
+        own.copy_(take(tensors, name, own.shape))
 
 
 def is_dinov2(name: str) -> bool:

@@ -44,13 +44,17 @@ class Mixture:
         source, (sample, skipped) = self._sources[chosen], _readable(self._datasets[chosen], rng)
         rays, focal, turn = self._view(source, sample, layout, rng)
         turn = turn * np.array([rng.choice((-1, 1)), 1, 1], np.float32)  # mirrored, or not
+        known: np.ndarray | bool = True
+        if layout.is_cube and source.label != "own" and rng.random() < self._config.data.fisheyes:
+            rays, known = viewpoints.through_a_fisheye(rays, rng)
         views, distance = viewpoints.look(sample, _turned(rays, turn))
+        distance = np.where(known, distance, np.nan)
 
         if source.edge_tolerance:
             distance[flying_pixels(distance, source.edge_tolerance)] = np.nan
         valid = np.isfinite(distance)
-        if (known := distance.ravel()[::7][valid.ravel()[::7]]).size:
-            np.minimum(distance, 1000 * np.quantile(known, 0.01), out=distance, where=valid)
+        if (some := distance.ravel()[::7][valid.ravel()[::7]]).size:
+            np.minimum(distance, 1000 * np.quantile(some, 0.01), out=distance, where=valid)
         image = views.reshape(-1, layout.width, 3)
         if self._config.data.augment == "robot":
             image = colours.cheap_camera(image, rng)

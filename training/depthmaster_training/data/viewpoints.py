@@ -5,8 +5,12 @@ import math
 import numpy as np
 
 from depthmaster_core.cameras.camera import normalized, rotation
+from depthmaster_core.cameras.fisheye import Fisheye
+from depthmaster_core.cameras.lens import Equidistant
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.sampler import Sampler
+from depthmaster_core.canonical.unseen import stand_ins
+from depthmaster_core.mount import Mount
 from depthmaster_core.resampling import remap
 from depthmaster_core.views import Layout
 from depthmaster_training.data.sample import Sample
@@ -46,6 +50,20 @@ def random_heading(rng: np.random.Generator) -> np.ndarray:
     """Any yaw, with the degree or two of tilt that a mounting has, or at times a slope's."""
     tilt = 0.02 if rng.random() < 0.8 else 0.12
     return rotation(rng.uniform(0, math.tau), *rng.normal(0, tilt, 2))
+
+
+def through_a_fisheye(rays: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """What a cube's rays show when one wide lens fills them, and where that is a possible place.
+
+    The lens spans 150° to 210°, often looks down, and its sensor may crop it above and below.
+    """
+    fov = rng.uniform(150, 210)
+    width, height = round(fov), round(min(fov, rng.uniform(80, 300)))  # a pixel is a degree
+    focal, ideal = math.degrees(1), Equidistant((0, 0, 0, 0))
+    lens = Fisheye(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height, ideal, fov)
+    turn = Mount(pitch=max(0, rng.uniform(-20, 35))).turn
+    shown = stand_ins(lens, rays, turn.T) @ turn.T
+    return shown, np.abs(np.abs(shown) - np.abs(rays)).max(axis=-1) < 1e-3
 
 
 def facing_middle(source: Pinhole) -> np.ndarray:
