@@ -53,6 +53,8 @@ if __name__ == "__main__":
                     f"loss.weights.ccl={ccl}",
                     "loss.weights.seam=0",
                     "data.first_tokens=null",
+                    "start.tensors=null",
+                    "data.fisheyes=0",
                 ]
                 model = train(load_recipe(RECIPE, changes), Console(quiet=True))
                 found = disagreement(model, Dataset(Path(sys.argv[2])))

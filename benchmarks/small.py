@@ -68,6 +68,7 @@ def unlabelled(estimator: DepthEstimator, rgb: np.ndarray) -> dict[str, float]:
     return {
         "turned by 45°": np.median(np.abs(turned[both] / result.range[both] - 1)),
         "between faces": np.median(np.abs(ranges[0] / ranges[1] - 1)[finite.all(axis=0)]),
+        "camera's height": np.nanmedian(floor),
         "floor": np.nanmedian(np.abs(floor / np.nanmedian(floor) - 1)),
         "sky": result.sky.mean(),
     }
@@ -82,12 +83,15 @@ if __name__ == "__main__":
         print(f"{folder}:", labelled(estimator, folder, True))
     print(f"generated sky IoU {sky_iou(estimator):.3f}; scale drift {drift(estimator):.2%}")
     shown = []
-    for place, names in (("indoor", slice(4)), ("outdoor", slice(2))):
+    for place, names in (("indoor", slice(5)), ("outdoor", slice(3))):
         photos = [read_image(path) for path in images_in(DATA / "unseen" / place)]
         found = [unlabelled(estimator, rgb) for rgb in photos]
         columns = {name: [one[name] for one in found] for name in list(found[0])[names]}
+        heights = columns.pop("camera's height")
         figures = (f"{n} {np.median(v):.1%} (worst {max(v):.1%})" for n, v in columns.items())
-        print(f"real, {place}:", ", ".join(figures))
+        print(
+            f"real, {place}:", *figures, f"{min(heights):.2f} to {max(heights):.2f} m up", sep="; "
+        )
         shown += [np.hstack([rgb, colored(estimator(rgb, PANORAMA).range)]) for rgb in photos]
     if picture:
         write_image(Path(picture), np.vstack(shown)[::2, ::2])

@@ -1,6 +1,6 @@
 # The recipe of the `small` model. docs/training.md says how to lay the data out.
 out: runs/small
-steps: 2500
+steps: 3000
 start:
   design: small
   backbone: facebook/dinov2-small
@@ -9,17 +9,13 @@ start:
   tensors: data/small-1.safetensors
 data:
   photos:
-    - {path: data/rgbd/nyu/train, weight: 0.5}
+    - {path: data/rgbd/nyu/train, weight: 0.545}
     - {path: data/rgbd/icl_nuim/train, weight: 0.005}
     - {path: data/rgbd/tartanair/train, weight: 0.01}
     - {path: data/generated/photos, weight: 0.4}
     - {path: data/generated/train, weight: 0.04}
-    - {path: data/panoramas/indoor, format: pictures, label: own, sky: false, weight: 0.015}
-    - {path: data/panoramas/outdoor, format: pictures, label: own, weight: 0.015}
   panoramas:
-    - {path: data/generated/train, weight: 0.8}
-    - {path: data/panoramas/indoor, format: pictures, label: own, sky: false, weight: 0.12}
-    - {path: data/panoramas/outdoor, format: pictures, label: own, weight: 0.08}
+    - {path: data/generated/train}
   photos_per_step: 6
   panoramas_per_step: 1
   augment: robot
@@ -28,7 +24,7 @@ data:
   first_tokens: 144
   aspects: [1.333, 1.333, 1.333, 1.333, 1.778, 1.778, 1, 0.75]
 loss:
-  weights: {shape: 1, metric: 0.5, slope: 0.7, seam: 1, mask: 0.3, focal: 0.2}
+  weights: {shape: 1, metric: 0.5, overlook: 2, slope: 0.7, seam: 1, mask: 0.3, focal: 0.2}
   panorama_weight: 4
 optimizer:
   rate: 3.0e-4

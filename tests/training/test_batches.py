@@ -6,9 +6,7 @@ import torch
 
 from depthmaster_core import Equirect, Pinhole
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.files import write_image
 from depthmaster_core.model.config import ModelConfig
-from depthmaster_core.model.network import Output
 from depthmaster_core.views import Layout
 from depthmaster_training.config import Data, Loss, Source, TrainConfig, Weights
 from depthmaster_training.data import colours, viewpoints
@@ -16,7 +14,6 @@ from depthmaster_training.data.batch import stacked
 from depthmaster_training.data.batches import Batches
 from depthmaster_training.data.formats.samples import write_sample
 from depthmaster_training.data.sample import Sample
-from depthmaster_training.guidance import guided_range
 from oracle import cube_rays
 
 PHOTO, PANORAMA = Pinhole(150, 160, 90, 80, 200, 150), Equirect(256, 128)
@@ -150,24 +147,3 @@ def test_data_that_cannot_be_trained_on_is_an_error(tmp_path):
         batches(photos=photos)[0, 0, 1]
     with pytest.raises(DepthMasterError, match="nothing to train on"):
         batches()
-
-
-def test_a_view_without_depth_is_labelled_by_the_answer_to_its_panorama(tmp_path, monkeypatch):
-    monkeypatch.setattr(colours, "cheap_camera", lambda image, *_: image)
-    write_image(tmp_path / "a.png", (127.5 + 127 * PANORAMA.rays()).astype(np.uint8))
-    own = [Source(tmp_path, "pictures", label="own", sky=sky) for sky in (True, False)]
-    drawing = batches(photos=own[:1], panoramas=own[1:], photos_per_step=12, augment="robot")
-
-    def read_the_paint(rgb):
-        """Red is range, and little green is sky."""
-        points = (2 + rgb[..., :1] / 127) * torch.tensor([1, 0, 0])
-        return Output(points / 2, rgb[..., 1] - 100.0, torch.full([len(rgb)], 2), None, None, [])
-
-    early, late = (stacked(drawing[step, 0, 1]) for step in (0, 50))
-    assert guided_range(read_the_paint, early["photo"]).isnan().all()
-    for kind, batch in late.items():
-        labels, (red, green, _) = guided_range(read_the_paint, batch), batch.rgb.unbind(-1)
-        assert labels[green > 105].isfinite().all()
-        assert labels[green < 95].isinf().float().mean() == (kind == "photo")
-        known = labels.isfinite()
-        np.testing.assert_allclose(labels[known], 2 + red[known] / 127, atol=0.03)

@@ -172,6 +172,8 @@ def test_each_loss_in_log_range_answers_to_its_own_error():
     factors = torch.tensor([1, np.e, 1, 1, 1, 1])[:, None, None, None]
     one_face = losses(rays, distance, lambda p: p * factors)
     assert one_face["seam"] > 0.2 and one_face["shape"] > 0.2 and one_face["slope"] < 1e-5
+    assert one_face["overlook"] == pytest.approx((1 - 0.15) * 56 / (5 * 56 - 9), abs=0.005)
+    assert losses(rays, distance, lambda p: p / factors)["overlook"] == 0
     assert losses(rays, distance, lambda p: p * torch.linspace(1, 2, 56)[:, None])["slope"] > 0.1
 
 

@@ -23,12 +23,11 @@ class Start:
 @dataclass
 class Source:
     path: Path = MISSING
-    format: str = "samples"  # or hypersim, structured3d, moge; or pictures, for panoramas alone
+    format: str = "samples"  # or hypersim, structured3d, moge
     weight: float = 1.0  # its share of the draws, relative to the others in its list
-    label: str = "synthetic"  # or dense, sparse, own: which list of `loss.skip` applies
+    label: str = "synthetic"  # or dense, sparse: which list of `loss.skip` applies
     metric: bool = True  # whether its unit is the metre
     fov: tuple[float, float] = (0.01, 1.0)  # of a view, as a fraction of the photo's
-    sky: bool = True  # whether pictures without depth can show any
     optics: bool = False  # add the defocus and shot noise that a rendering lacks
     edge_tolerance: float | None = None  # drop labels beside a relative jump of more than this
 
@@ -41,7 +40,7 @@ class Data:
     photos_per_step: int = 6  # over all devices
     panoramas_per_step: int = 1
     augment: str = "paper"  # or robot
-    fisheyes: float = 0.0  # the share of labelled panoramas that are seen through one wide lens
+    fisheyes: float = 0.0  # the share of panoramas that are seen through one wide lens
     # Of photos. If null, that of the first photo.
     aspects: list[float] | None = field(default_factory=lambda: [1 + n / 10 for n in range(11)])
     width: int | None = None  # of photos, in pixels. If unset, `tokens` gives their size
@@ -65,6 +64,7 @@ class Weights:
     ccl: float = 0
     metric: float = 0
     shape: float = 0
+    overlook: float = 0
     slope: float = 0
     seam: float = 0
     focal: float = 0
@@ -93,7 +93,6 @@ class Skip:
     synthetic: list[str] = field(default_factory=list)
     dense: list[str] = field(default_factory=lambda: ["local64"])
     sparse: list[str] = field(default_factory=lambda: ["local16", "local64", "edge", "normal"])
-    own: list[str] = field(default_factory=lambda: ["local64", "edge", "normal", "slope"])
     panorama: list[str] = field(default_factory=list)
     depth_model: list[str] = field(default_factory=list)  # such as small
     point_model: list[str] = field(default_factory=list)  # such as large

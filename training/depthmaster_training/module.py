@@ -14,7 +14,6 @@ from depthmaster_training.checkpoints import MODEL, read_checkpoint, write_check
 from depthmaster_training.config import TrainConfig
 from depthmaster_training.data.batch import Batch, stacked
 from depthmaster_training.data.batches import Batches
-from depthmaster_training.guidance import guided_range
 from depthmaster_training.losses.objective import BatchLosses
 from depthmaster_training.optimizers import build_optimizer, rate_factor
 from depthmaster_training.starting import recompute_activations, starting_network, store
@@ -89,7 +88,6 @@ class Training(lightning.LightningModule):
         loss, total = self.config.loss, torch.zeros((), device=self.device)
         terms, shown = {}, {}
         for kind, batch in batches.items():
-            batch = batch._replace(range=guided_range(self.network, batch))
             output = self.network(batch.rgb, any("normal" in own for own in batch.terms))
             before = self._before(batch.rgb) if self._before else None
             shown[kind] = batch.range[0], (output.points[0] * output.scale[0]).detach()

@@ -14,7 +14,7 @@ from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.config import PRESETS
 from depthmaster_training.config import TrainConfig, Weights
 
-_LABELS = "synthetic", "dense", "sparse", "own"
+_LABELS = "synthetic", "dense", "sparse"
 
 
 def load_recipe(path: Path, overrides: list[str]) -> TrainConfig:
@@ -71,9 +71,6 @@ def _check(config: TrainConfig) -> None:
     for key, numbers in positive.items():
         if not all(0 < number < math.inf for number in numbers):
             raise ValueError(f"{key} must be positive")
-    for source in sources:
-        if source.format == "pictures" and source.label != "own":
-            raise ValueError(f"{source.path} has no depth, so its label must be own")
     if config.loss.weights.keep and not config.start.model:
         raise ValueError("loss.weights.keep needs a start.model, whose answers it keeps")
     weights = vars(config.loss.weights).values()

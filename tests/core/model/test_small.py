@@ -56,6 +56,13 @@ def test_real_panoramas_have_flat_floors_and_sky_only_outdoors(small, real_data,
     assert np.median(np.abs(floor / np.median(floor) - 1)) < 0.03
 
 
+@pytest.mark.parametrize("name", ["kiara_1_dawn", "forest_slope", "dancing_hall"])
+def test_a_tripod_is_given_a_tripods_height(small, real_data, name):
+    """Agreement with itself cannot show that a model's metres have run away."""
+    result = small(read_image(real_data / f"photos360/{name}.jpg"), Equirect(1024, 512))
+    assert 0.7 < np.median(result.points[400:, :, 1]) < 2.5
+
+
 @pytest.mark.parametrize("focal", [180, 280, 400])
 def test_focal_length_of_real_views_is_estimated(small, real_data, focal):
     """No constant answer passes at all three focal lengths."""

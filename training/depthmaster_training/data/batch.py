@@ -15,14 +15,6 @@ from depthmaster_core.views import FACE_AXES, face_rays, image_plane
 from depthmaster_training.losses.truth import Truth
 
 
-class Guide(NamedTuple):
-    """A clean cube of the panorama that an unlabelled example was cut from."""
-
-    rgb: np.ndarray  # (6, s, s, 3) uint8
-    turn: np.ndarray  # (3, 3): from the example's frame to the cube's
-    sky: bool  # whether there can be any
-
-
 class Example(NamedTuple):
     rgb: np.ndarray  # (V, H, W, 3) uint8
     range: np.ndarray  # (V, H, W) metres; sky is +Inf and unknown is NaN
@@ -30,14 +22,6 @@ class Example(NamedTuple):
     terms: list[str]  # the losses that its label supports
     seed: int  # for those that draw at random
     skipped: list[str]  # why the samples drawn before it could not be read
-    guide: Guide | None = None
-
-
-class Guides(NamedTuple):
-    samples: Tensor  # (G,): which of the batch they are for
-    rgb: Tensor
-    turn: Tensor
-    sky: Tensor
 
 
 class Batch(NamedTuple):
@@ -50,12 +34,10 @@ class Batch(NamedTuple):
     terms: list[list[str]]
     seeds: list[int]
     skipped: list[str]
-    guides: Guides | None
 
     @classmethod
     def of(cls, examples: Sequence[Example], is_panorama: bool) -> "Batch":
         rgb, distance, focal = default_collate([example[:3] for example in examples])
-        guided = [(index, *one.guide) for index, one in enumerate(examples) if one.guide]
         return cls(
             rgb,
             distance,
@@ -64,7 +46,6 @@ class Batch(NamedTuple):
             [example.terms for example in examples],
             [example.seed for example in examples],
             [reason for example in examples for reason in example.skipped],
-            Guides(*default_collate(guided)) if guided else None,
         )
 
     def rays(self) -> Tensor:

@@ -8,22 +8,19 @@ import math
 
 import numpy as np
 
-from depthmaster_core.cameras.camera import rotation
 from depthmaster_core.cameras.equirect import Equirect
 from depthmaster_core.cameras.pinhole import Pinhole
-from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.model.config import ModelConfig
 from depthmaster_core.products.edges import flying_pixels
 from depthmaster_core.views import PATCH, Layout, face_focal
 from depthmaster_training.config import Source, TrainConfig
 from depthmaster_training.data import colours, viewpoints
-from depthmaster_training.data.batch import Example, Guide, fixed_rays
+from depthmaster_training.data.batch import Example, fixed_rays
 from depthmaster_training.data.datasets import Dataset, UnreadableSample
 from depthmaster_training.data.sample import Sample
 
 _PATIENCE = 100  # unreadable samples in a row
-_GUIDED_FROM = 0.25  # of the steps; before that, the network's own labels are noise
 
 
 class Mixture:
@@ -45,7 +42,7 @@ class Mixture:
         rays, focal, turn = self._view(source, sample, layout, rng)
         turn = turn * np.array([rng.choice((-1, 1)), 1, 1], np.float32)  # mirrored, or not
         known: np.ndarray | bool = True
-        if layout.is_cube and source.label != "own" and rng.random() < self._config.data.fisheyes:
+        if layout.is_cube and rng.random() < self._config.data.fisheyes:
             rays, known = viewpoints.through_a_fisheye(rays, rng)
         views, distance = viewpoints.look(sample, _turned(rays, turn))
         distance = np.where(known, distance, np.nan)
@@ -60,7 +57,6 @@ class Mixture:
             image = colours.cheap_camera(image, rng)
         else:
             image = colours.jitter(image, distance.reshape(-1, layout.width), source.optics, rng)
-        guided = source.label == "own" and step >= _GUIDED_FROM * self._config.steps
         return Example(
             image.reshape(views.shape),
             distance,
@@ -68,19 +64,7 @@ class Mixture:
             self._terms(source, step),
             int(rng.integers(2**62)),
             skipped,
-            self._guide(source, sample, turn, rng) if guided else None,
         )
-
-    def _guide(
-        self, source: Source, sample: Sample, turn: np.ndarray, rng: np.random.Generator
-    ) -> Guide:
-        if not isinstance(sample.camera, Equirect):
-            raise DepthMasterError(
-                f"{source.path} holds photos, but the label own is for panoramas"
-            )
-        own = rotation(rng.uniform(0, math.tau), 0, 0)
-        rays = _turned(fixed_rays(*Layout.cube(self._model.tokens).shape[:3], True), own)
-        return Guide(Sampler(sample.camera, rays)(sample.rgb), own.T @ turn, source.sky)
 
     def _view(
         self, source: Source, sample: Sample, layout: Layout, rng: np.random.Generator

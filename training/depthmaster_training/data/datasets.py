@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.files import images_in
-from depthmaster_training.data.formats import hypersim, moge, pictures, samples, structured3d
+from depthmaster_training.data.formats import hypersim, moge, samples, structured3d
 from depthmaster_training.data.formats.panorama_splits import SPLITS
 from depthmaster_training.data.sample import Sample
 
@@ -18,7 +17,6 @@ FORMATS: dict[str, tuple[Callable[[Path], Sequence[Any]], Callable[[Any], Sample
     "hypersim": (hypersim.find_frames, hypersim.read_frame),
     "structured3d": (structured3d.find_rooms, structured3d.read_room),
     "moge": (moge.find_folders, moge.read_folder),
-    "pictures": (images_in, pictures.read_panorama),
     **{name: (split.find, split.read) for name, split in SPLITS.items()},
 }
 _FAULTS = (OSError, SyntaxError, ValueError, TypeError, LookupError, DepthMasterError)

@@ -14,6 +14,7 @@ from depthmaster_core.arrays import beside
 from depthmaster_core.views import across_face, face_rays, nearest_face
 
 SLOPE_LEVELS = 5
+OVERLOOKED = 0.15  # of log range
 
 
 def metric_loss(error: Tensor, valid: Tensor) -> Tensor:
@@ -22,9 +23,17 @@ def metric_loss(error: Tensor, valid: Tensor) -> Tensor:
 
 def shape_loss(error: Tensor, valid: Tensor) -> Tensor:
     """What is left after the best single scale."""
+    return metric_loss(_scale_free(error, valid), valid)
+
+
+def overlook_loss(error: Tensor, valid: Tensor) -> Tensor:
+    """Only what is put far behind its place, so that a pixel in doubt sides with the near thing."""
+    return metric_loss((_scale_free(error, valid) - OVERLOOKED).relu(), valid)
+
+
+def _scale_free(error: Tensor, valid: Tensor) -> Tensor:
     some = torch.where(valid, error.detach(), torch.nan)[..., ::2, ::2].flatten(1)
-    best = some.nanmedian(dim=1).values.nan_to_num()
-    return metric_loss(error - best[:, None, None, None], valid)
+    return error - some.nanmedian(dim=1).values.nan_to_num()[:, None, None, None]
 
 
 def slope_loss(error: Tensor, valid: Tensor) -> Tensor:

@@ -83,6 +83,7 @@ class BatchLosses:
             "mask": lambda: mask_loss(logit, self._truth, self._form.squared_mask),
             "metric": lambda: log_range.metric_loss(*self._log_error),
             "shape": lambda: log_range.shape_loss(*self._log_error),
+            "overlook": lambda: log_range.overlook_loss(*self._log_error),
             "slope": lambda: log_range.slope_loss(*self._log_error),
         }
         if self._kept:
