@@ -107,10 +107,12 @@ def bench(
 def _frame(camera: str, size: str | None) -> tuple[np.ndarray, Camera | None]:
     """A picture of a room at that size, and its camera."""
     setting = CameraSetting(camera)
-    usual = setting.calibration or (
-        Equirect(2048, 1024) if setting.gives_range else Pinhole.centred(400, 640, 480)
-    )
-    width, height = parse_size(size.strip()) if size else (usual.width, usual.height)
+    if size:
+        width, height = parse_size(size.strip())
+    elif setting.calibration:
+        width, height = setting.calibration.width, setting.calibration.height
+    else:
+        width, height = (2048, setting.height_for(2048)) if setting.gives_range else (640, 480)
     lens = setting.camera(width, height)
     drawn = Equirect(512, 256) if setting.gives_range else Pinhole.centred(200, 320, 240)
     return resize(room().render(drawn)[0], width, height), lens

@@ -80,7 +80,8 @@ def test_check_passes_a_trained_model_and_fails_an_untrained_one(tiny):
 
 def test_build_leaves_bench_nothing_to_build(tiny):
     same = "--model", tiny, "--tokens", 9, "--camera", "equirect", "--device", "cpu"
-    assert "building the engine" in depthmaster("build", *same).stderr
+    built = depthmaster("build", *same, "--camera", "equirect:45:-45")  # whose shape is its own
+    assert built.returncode == 0 and "building the engine" in built.stderr
     timed = depthmaster("bench", *same, "--size", "128X64", "--frames", 3, "--threads", 1)
     assert "building" not in timed.stderr and "peak memory" in timed.stdout
     rows = re.findall(r"(\w+) +([\d.]+) +([\d.]+)", timed.stdout)
