@@ -37,6 +37,7 @@ setup(
         "pyyaml",
         "rich",
         "safetensors",
+        "simplejpeg>=1.7",
         f"torch>=2.6; {NOT_ARM}",
         # With any bound, pip could swap a Jetson's own build for one that cannot use its GPU.
         f"torch; {ARM}",

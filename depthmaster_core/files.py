@@ -5,10 +5,11 @@ import shutil
 import struct
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from depthmaster_core.errors import DepthMasterError
@@ -19,6 +20,7 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 )
 _FORMATS = "JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM"
+_JPEG_END, _JPEG_FILL = b"\xff\xd9", 128  # libjpeg paints that grey where it is short of bytes
 _DAMAGE = OSError, SyntaxError, ValueError, TypeError, LookupError, struct.error  # from Pillow
 _CAUSES = {
     UnidentifiedImageError: f"it is not an image, or none of {', '.join(_FORMATS)}",
@@ -53,6 +55,8 @@ def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
     try:
         with Image.open(file, formats=_FORMATS) as image:
             check_size(*image.size, name="it")  # So far only the header has been read.
+            if image.mode == "RGB" and not upright and (rgb := _whole_jpeg(source)) is not None:
+                return rgb
             if image.format in ("JPEG", "MPO") and _ends_early(image, source):
                 raise DepthMasterError("it is truncated, though it has its end marker")
             if upright:
@@ -65,15 +69,24 @@ def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
         raise DepthMasterError(f"cannot read {name}: {cause}") from error
 
 
+def _whole_jpeg(source: Path | bytes) -> np.ndarray | None:
+    """Pillow's pixels in three quarters of its time, for a frame that shows no sign of damage."""
+    if isinstance(source, bytes) and source.endswith(_JPEG_END):
+        with suppress(ValueError):
+            rgb = simplejpeg.decode_jpeg(source, strict=False)  # Many cameras pad their frames.
+            return rgb if (rgb[-1, -1] != _JPEG_FILL).any() else None
+    return None
+
+
 def _ends_early(jpeg: Image.Image, source: Path | bytes) -> bool:
-    """As from a USB camera that lost packets. libjpeg paints the rest grey without a word.
+    """As from a USB camera that lost packets.
 
     Bytes added before the end marker change the picture only if the decoder was short of them.
     """
-    if jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)) not in (128, (128, 128, 128)):
+    if jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)) not in (_JPEG_FILL, (_JPEG_FILL,) * 3):
         return False
     data = source.read_bytes() if isinstance(source, Path) else source
-    body, end, rest = data.rpartition(b"\xff\xd9")
+    body, end, rest = data.rpartition(_JPEG_END)
     with Image.open(io.BytesIO(body + bytes(range(255)) + end + rest if end else data)) as padded:
         return padded.tobytes() != jpeg.tobytes()
 

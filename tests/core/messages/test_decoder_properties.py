@@ -75,15 +75,30 @@ def test_a_file_cut_anywhere_is_refused_or_whole(format):
             assert np.array_equal(decode_compressed(cut, ""), whole)
 
 
-def test_a_jpeg_that_is_cut_and_closed_is_refused_but_a_grey_corner_is_not():
+@pytest.mark.parametrize("upright", [True, False])
+def test_a_jpeg_that_is_cut_and_closed_is_refused_but_a_grey_corner_is_not(upright):
     rng = np.random.default_rng(4)
     for _ in range(60):
         rgb = rng.integers(0, 256, (*rng.integers(64, 99, 2), 3), np.uint8)
         data = saved(rgb if rng.integers(2) else rgb[..., 0], "JPEG")
         with pytest.raises(DepthMasterError, match="truncated"):
-            read_image(data[: rng.integers(700, len(data) * 3 // 4)] + data[-2:])
+            read_image(data[: rng.integers(700, len(data) * 3 // 4)] + data[-2:], upright)
         rgb[32:] = 128
-        assert (read_image(saved(rgb, "JPEG") + b"trailer")[-1] == 128).all()
+        for trailer in (b"", b"trailer"):
+            assert (read_image(saved(rgb, "JPEG") + trailer, upright)[-1] == 128).all()
+
+
+def test_a_jpeg_frame_has_the_pixels_of_its_file_and_prints_nothing(capfd):
+    rng = np.random.default_rng(6)
+    for _ in range(30):
+        rgb = rng.integers(0, 256, (*rng.integers(8, 99, 2), 3), np.uint8)
+        data = saved(rgb, "JPEG", subsampling=int(rng.integers(3)))
+        padded = data[:-2] + bytes(40) + data[-2:]
+        sampling = data.index(b"\xff\xc0") + 11
+        unusual = padded[:sampling] + b"\x31" + padded[sampling + 1 : -2] + bytes(9999) + data[-2:]
+        for frame in (data, padded, data + bytes(7), unusual):
+            assert np.array_equal(decode_compressed(memoryview(frame), "jpeg"), read_image(frame))
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize("format", FORMATS)
