@@ -4,9 +4,7 @@ python benchmarks/encodings.py [MODEL [BACKEND]]
 """
 
 import os
-import statistics
 import sys
-import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,15 +21,12 @@ from depthmaster_core.messages.encodings import (
 )
 from depthmaster_core.products.cloud import MAX_POINTS, point_cloud
 from depthmaster_core.scene import room
+from depthmaster_core.timing import median_ms
 from depthmaster_ros.large_messages import large_message_environment
 
 CAMERAS = Pinhole.centred(500, 640, 480), Pinhole.centred(1500, 1920, 1080), Equirect(2048, 1024)
 PROFILE = Path(__file__).resolve().parents[1] / "config/fastdds.xml"
 TARGET = 10  # percent
-
-
-def median_ms(work: Callable[[], object]) -> float:
-    return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=9))
 
 
 def decoders(rgb: np.ndarray) -> dict[str, Callable[[], np.ndarray]]:

@@ -3,14 +3,12 @@
 python benchmarks/interfaces.py [MODEL [WIDTH...]]
 """
 
-import gc
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +22,7 @@ from depthmaster_core import DepthEstimator, Equirect, Pinhole
 from depthmaster_core.files import write_image
 from depthmaster_core.products.cloud import MAX_POINTS, point_cloud
 from depthmaster_core.scene import room
+from depthmaster_core.timing import median_ms
 from depthmaster_ros.large_messages import large_message_environment
 from depthmaster_ros.loopback import loopback_environment
 from depthmaster_ros.messages import image_message
@@ -36,10 +35,6 @@ CASES = [
 ]
 PROFILE = Path(__file__).resolve().parents[1] / "config/fastdds.xml"
 REPEATS = 11
-
-
-def median_ms(work: Callable[[], object], repeats: int = REPEATS) -> float:
-    return 1000 * statistics.median(timeit.repeat(work, gc.enable, number=1, repeat=repeats))
 
 
 def ratio(slow: Callable[[], object], quick: Callable[[], object]) -> float:

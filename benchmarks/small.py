@@ -83,10 +83,12 @@ if __name__ == "__main__":
         print(f"{folder}:", labelled(estimator, folder, True))
     print(f"generated sky IoU {sky_iou(estimator):.3f}; scale drift {drift(estimator):.2%}")
     shown = []
-    for place, names in (("indoor", slice(5)), ("outdoor", slice(3))):
+    for place in ("indoor", "outdoor"):
         photos = [read_image(path) for path in images_in(DATA / "unseen" / place)]
         found = [unlabelled(estimator, rgb) for rgb in photos]
-        columns = {name: [one[name] for one in found] for name in list(found[0])[names]}
+        columns = {name: [one[name] for one in found] for name in found[0]}
+        if place == "outdoor":  # where the ground need not be flat, and sky is no fault
+            del columns["floor"], columns["sky"]
         heights = columns.pop("camera's height")
         figures = (f"{n} {np.median(v):.1%} (worst {max(v):.1%})" for n, v in columns.items())
         print(

@@ -1,9 +1,12 @@
 """How long each stage of a frame takes, and how much memory."""
 
+import gc
 import resource
+import statistics
 import time
+import timeit
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -11,6 +14,10 @@ import torch
 from depthmaster_core.cameras.camera import Camera
 from depthmaster_core.estimator import DepthEstimator
 from depthmaster_core.products.cloud import MAX_POINTS, point_cloud
+
+
+def median_ms(work: Callable[[], object], repeats: int = 11) -> float:
+    return 1000 * statistics.median(timeit.repeat(work, gc.enable, number=1, repeat=repeats))
 
 
 def stage_times(

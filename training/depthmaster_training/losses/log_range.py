@@ -1,7 +1,7 @@
 """Losses for a network that predicts depth along known rays.
 
 They take a (B, V, H, W) error in log range, so that a metre at the horizon counts for less than one
-nearby, and where that error is valid. They return (B,).
+nearby, and where that error is valid. Each loss is (B,).
 """
 
 from functools import cache
@@ -21,19 +21,15 @@ def metric_loss(error: Tensor, valid: Tensor) -> Tensor:
     return (error.abs() * valid).flatten(1).sum(dim=1) / valid.flatten(1).sum(dim=1).clamp(min=1)
 
 
-def shape_loss(error: Tensor, valid: Tensor) -> Tensor:
-    """What is left after the best single scale."""
-    return metric_loss(_scale_free(error, valid), valid)
+def scale_free(error: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+    """The error that is left after the best single scale, and where it is valid."""
+    some = torch.where(valid, error.detach(), torch.nan)[..., ::2, ::2].flatten(1)
+    return error - some.nanmedian(dim=1).values.nan_to_num()[:, None, None, None], valid
 
 
 def overlook_loss(error: Tensor, valid: Tensor) -> Tensor:
     """Only what is put far behind its place, so that a pixel in doubt sides with the near thing."""
-    return metric_loss((_scale_free(error, valid) - OVERLOOKED).relu(), valid)
-
-
-def _scale_free(error: Tensor, valid: Tensor) -> Tensor:
-    some = torch.where(valid, error.detach(), torch.nan)[..., ::2, ::2].flatten(1)
-    return error - some.nanmedian(dim=1).values.nan_to_num()[:, None, None, None]
+    return metric_loss((error - OVERLOOKED).relu(), valid)
 
 
 def slope_loss(error: Tensor, valid: Tensor) -> Tensor:

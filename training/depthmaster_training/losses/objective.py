@@ -40,9 +40,8 @@ def keeping_loss(output: Output, before: Output, unknown: Tensor) -> Tensor:
     logit, finite = output.mask_logit, before.mask_logit.sigmoid()
     sky = F.binary_cross_entropy_with_logits(logit, finite, reduction="none")
     change = (output.points.square().sum(dim=-1) / before.points.square().sum(dim=-1)).log() / 2
-    return log_range.metric_loss(sky, unknown) + log_range.shape_loss(
-        change, unknown & (finite > 0.5)
-    )
+    shape = log_range.scale_free(change, unknown & (finite > 0.5))
+    return log_range.metric_loss(sky, unknown) + log_range.metric_loss(*shape)
 
 
 class BatchLosses:
@@ -82,8 +81,8 @@ class BatchLosses:
         terms: dict[str, Callable[[], Tensor]] = {
             "mask": lambda: mask_loss(logit, self._truth, self._form.squared_mask),
             "metric": lambda: log_range.metric_loss(*self._log_error),
-            "shape": lambda: log_range.shape_loss(*self._log_error),
-            "overlook": lambda: log_range.overlook_loss(*self._log_error),
+            "shape": lambda: log_range.metric_loss(*self._shape_error),
+            "overlook": lambda: log_range.overlook_loss(*self._shape_error),
             "slope": lambda: log_range.slope_loss(*self._log_error),
         }
         if self._kept:
@@ -102,6 +101,10 @@ class BatchLosses:
         )
         squares = predicted.square().sum(dim=-1) / torch.where(valid, true.square().sum(dim=-1), 1)
         return squares.log() / 2 + self._output.scale.log()[:, None, None, None], valid
+
+    @cached_property
+    def _shape_error(self) -> tuple[Tensor, Tensor]:
+        return log_range.scale_free(*self._log_error)
 
 
 class SampleLosses:

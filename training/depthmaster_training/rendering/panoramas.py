@@ -72,8 +72,10 @@ def render_frame(
         height = max(32, round(math.pi * camera.pixels_per_radian))
         plain, aim = Equirect(2 * height, height), (s.between(0, math.tau), 0, 0)
     twin = copy.deepcopy(s.rng)  # so that both get the same textures and light
-    sample, s.rng = tracer.render(plain, *aim), twin
-    return sample, tracer.trace(camera, *aim)
+    frame, s.rng = tracer.trace(camera, *aim), twin
+    if plain == camera:
+        return Sample(frame.rgb, frame.range, plain), frame
+    return tracer.render(plain, *aim), frame
 
 
 def _aim(s: Stage, tracer: Tracer) -> tuple[float, float, float]:
