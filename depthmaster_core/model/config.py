@@ -28,7 +28,6 @@ class ModelConfig:
     tap_channels: tuple[int, ...] = (256, 512, 1024, 1024)
     head_width: int = 256
     head_hidden: int = 32
-    edge_channels: int = 0  # if set, the head's finest level also sees the picture's own edges
     coarse_head: bool = False  # run the last convolutions before the resize to the view's size
     # Free points, known up to a z shift; or a depth along each known ray, and one focal length.
     output: Literal["points", "depth"] = "points"
@@ -52,7 +51,6 @@ PRESETS = {
         tap_channels=(32, 64, 128, 128),
         head_width=64,
         head_hidden=16,
-        edge_channels=16,
         coarse_head=True,
         output="depth",
         normal_head=False,

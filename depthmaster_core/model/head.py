@@ -39,23 +39,6 @@ class Fusion(nn.Module):
         return _resize(self.out(self.refine(x)), size)
 
 
-class Edges(nn.Module):
-    """The picture's own contours on the finest level, which a slim tap is too narrow to carry."""
-
-    def __init__(self, channels: int, width: int) -> None:
-        super().__init__()
-        self.find = nn.Conv2d(3, channels, 4, stride=2, padding=1)
-        self.add = nn.Conv2d(channels, width, 3, padding=1, bias=False)
-        with torch.no_grad():  # so that it begins as no change, and blind to flat colour
-            self.add.weight.zero_()
-            self.find.weight -= self.find.weight.mean(dim=(2, 3), keepdim=True)
-
-    def forward(self, rgb: Tensor, size: Sequence[int]) -> Tensor:
-        """(N, H, W, 3) in 0..255 to (N, width, *size)."""
-        picture = _resize(rgb.permute(0, 3, 1, 2).float(), [2 * n for n in size])
-        return self.add(F.relu(self.find(picture / 32 - 4)))
-
-
 class DenseHead(nn.Module):
     def __init__(self, config: ModelConfig, outputs: int) -> None:
         super().__init__()
@@ -72,7 +55,6 @@ class DenseHead(nn.Module):
             ]
         )
         self.reduce = nn.ModuleList(nn.Conv2d(c, width, 3, padding=1, bias=False) for c in channels)
-        self.edges = Edges(config.edge_channels, width) if config.edge_channels else None
         self.fuse = nn.ModuleList(Fusion(width, coarsest=level == 3) for level in range(4))
         self.neck = nn.Conv2d(width, width // 2, 3, padding=1)
         self.hidden = nn.Conv2d(width // 2, config.head_hidden, 3, padding=1)
@@ -87,10 +69,8 @@ class DenseHead(nn.Module):
             for channels, factor in (*sizes, (self.neck.out_channels, enlarged))
         ]
 
-    def forward(
-        self, rgb: Tensor, taps: list[Tensor], layout: Layout, table: Sequence[Waves]
-    ) -> Tensor:
-        """(N, H, W, 3) views and their four (N, tokens, 2D) taps to (N, H, W, outputs) float32."""
+    def forward(self, taps: list[Tensor], layout: Layout, table: Sequence[Waves]) -> Tensor:
+        """Four (N, tokens, 2D) taps to (N, H, W, outputs) float32."""
         levels = []
         for tap, waves, project, resize, reduce in zip(
             taps, table[:-1], self.project, self.resize, self.reduce, strict=True
@@ -98,8 +78,6 @@ class DenseHead(nn.Module):
             patches = self.norm(tap[:, -layout.rows * layout.columns :])
             x = project(patches.unflatten(1, (layout.rows, layout.columns)).permute(0, 3, 1, 2))
             levels.append(reduce(resize(_with_uv(x, waves))))
-        if self.edges is not None:
-            levels[0] = levels[0] + self.edges(rgb, levels[0].shape[2:])
 
         sizes = [[2 * n for n in levels[0].shape[2:]], *(level.shape[2:] for level in levels)]
         x = None

@@ -50,11 +50,12 @@ class Network(nn.Module):
         layout = Layout(views, height // PATCH, width // PATCH)
         tables = tables or self.tables(layout)
         taps = self.backbone(rgb, tables)
-        seen = rgb.flatten(0, 1), taps, layout, tables.waves
-        raw = self.point_head(*seen).unflatten(0, (batch, views))
+        raw = self.point_head(taps, layout, tables.waves).unflatten(0, (batch, views))
         unit = None
         if normals and self.normal_head is not None:
-            unit = F.normalize(self.normal_head(*seen), dim=-1).unflatten(0, (batch, views))
+            unit = F.normalize(self.normal_head(taps, layout, tables.waves), dim=-1).unflatten(
+                0, (batch, views)
+            )
 
         with torch.autocast(rgb.device.type, enabled=False):
             summary = taps[-1][:, 0].float().unflatten(0, (batch, views)).mean(dim=1)

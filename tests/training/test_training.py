@@ -214,10 +214,10 @@ def test_a_stored_model_is_the_trained_one(start, tmp_path):
     torch.testing.assert_close(stored(rgb).points, network(rgb).points, rtol=1e-3, atol=1e-5)
 
 
-def test_an_earlier_runs_tensors_are_taken_up_by_a_higher_rank_and_new_parts(tmp_path):
+def test_an_earlier_runs_tensors_are_taken_up_by_a_higher_rank(tmp_path):
     torch.manual_seed(0)
     start = Start(design="small", backbone="facebook/dinov2-small", frozen_blocks=10, rank=4)
-    earlier = starting_network(replace(start, changes={"edge_channels": 0}))
+    earlier = starting_network(start)
     for parameter in (p for p in earlier.parameters() if p.requires_grad):
         parameter.data = (parameter + 0.01 * torch.randn_like(parameter)).half().float()
     store(tmp_path / "m.safetensors", earlier, start)
