@@ -54,7 +54,6 @@ setup(
             "omegaconf",
             "scipy",
             "tensorboard",
-            "torch>=2.9",
         ],
         "bags": ["rosbags>=0.11"],
         "sky": ["transformers"],

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor, optim
 
 from depthmaster_core.model.network import Network
@@ -14,44 +15,59 @@ from depthmaster_training.config import Optimizer
 from depthmaster_training.starting import is_dinov2
 
 _OUTPUT_LAYERS = ("scale_head.", "focal_head.", "point_head.out.", "normal_head.out.")
+_MOMENTUM = 0.95
 
 Group = dict[str, Any]
 
 
 class MuonWithAdamW(optim.Optimizer):
-    """Both as one optimiser, so that clipping, accumulation and loss scaling treat them alike."""
+    """Both as one optimiser, so that clipping, accumulation and loss scaling treat them alike.
+
+    PyTorch's own Muon takes no kernels, and computes in bf16, which many CPUs can only emulate.
+    """
 
     def __init__(self, matrices: list[Group], others: list[Group], config: Optimizer) -> None:
         super().__init__(matrices + others, {})
-        # PyTorch's Muon takes only matrices, so it is given each kernel as a flat view.
-        self._flat = {p: p.detach().view(len(p), -1) for group in matrices for p in group["params"]}
-        self._parts = (
-            optim.Muon(
-                [{"params": [self._flat[p] for p in group["params"]]} for group in matrices],
-                weight_decay=config.weight_decay,
-                adjust_lr_fn="match_rms_adamw",
-            ),
-            _adamw([{"params": group["params"]} for group in others], config),
-        )
+        self._count, self._decay = len(matrices), config.weight_decay
+        self._adamw = _adamw([{"params": group["params"]} for group in others], config)
 
     def step(self, closure: Callable[[], float] | None = None) -> Any:
         loss = closure() if closure else None
-        for parameter, flat in self._flat.items():
-            flat.grad = None if parameter.grad is None else parameter.grad.reshape(flat.shape)
-        inner = [group for part in self._parts for group in part.param_groups]
-        for group, outer in zip(inner, self.param_groups, strict=True):
-            group["lr"] = outer["lr"]
-        for part in self._parts:
-            part.step()
+        for group in self.param_groups[: self._count]:
+            for weight in group["params"]:
+                self._move(weight, group["lr"])
+        others = self.param_groups[self._count :]
+        for inner, outer in zip(self._adamw.param_groups, others, strict=True):
+            inner["lr"] = outer["lr"]
+        self._adamw.step()
         return loss
 
+    @torch.no_grad()
+    def _move(self, weight: Tensor, rate: float) -> None:
+        if weight.grad is None:
+            return
+        mean = self.state[weight].setdefault("mean", torch.zeros_like(weight))
+        ahead = weight.grad.lerp(mean.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
+        length = 0.2 * math.sqrt(max(ahead.shape))  # that of AdamW's usual step
+        weight -= rate * (self._decay * weight + length * _levelled(ahead).reshape(weight.shape))
+
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"parts": [part.state_dict() for part in self._parts]}
+        return super().state_dict() | {"adamw": self._adamw.state_dict()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        for part, state in zip(self._parts, state_dict["parts"], strict=True):
-            part.load_state_dict(state)
+        self._adamw.load_state_dict(state_dict["adamw"])
+
+
+def _levelled(matrix: Tensor) -> Tensor:
+    """The same singular vectors, with every singular value brought near 1 (Newton-Schulz)."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _levelled(matrix.T).T
+    x = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        square = x @ x.T
+        x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
+    return x
 
 
 def build_optimizer(network: Network, config: Optimizer) -> optim.Optimizer:
