@@ -115,7 +115,7 @@ def test_one_recipe_adapts_either_model_and_scores_it(tiny, tmp_path, monkeypatc
     with pytest.raises(DepthMasterError, match="exists"):
         run("dataset", "from-bag", "bag", "data/mine")
 
-    short = "data.photos_per_step=1", "optimizer.warmup=0", "run.precision=32-true"
+    short = "data.photos_per_step=1", "optimizer.warmup=0"
     said = run("train", RECIPE, *short, "steps=12", "start.changes.tokens=100").stdout
     before, after = map(float, re.findall(r"(?:before|after): AbsRel ([\d.]+)", said))
     assert after < 0.6 * before

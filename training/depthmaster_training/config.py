@@ -111,9 +111,7 @@ class Loss:
 class Optimizer:
     rate: float = 5e-5
     backbone_rate: float | None = None  # if unset, `rate`
-    muon_rate: float | None = (
-        None  # if set, Muon takes the hidden matrices, the heads' at this rate
-    )
+    muon_rate: float | None = None  # if set, Muon takes hidden matrices, the heads' at this rate
     betas: tuple[float, float] = (0.9, 0.999)
     weight_decay: float = 0.01
     warmup: int = 1500  # steps; the rates then fall to zero along a cosine
@@ -127,7 +125,7 @@ class Run:
     accelerator: str = "auto"  # or cpu, cuda
     devices: int | None = None  # per node. If unset, what torchrun or SLURM started, or else one
     accumulate: int = 1  # passes through the network on each device, per step
-    precision: str = "bf16-mixed"  # or 16-mixed, 32-true
+    precision: str = "auto"  # or bf16-mixed, 16-mixed, 32-true. Auto is bf16 where that is native
     recompute: bool = False  # gradient checkpointing: less memory, and a second forward pass
     workers: int = 0  # processes that prepare data for each device
     checkpoint_every: int = 200

@@ -53,7 +53,7 @@ def _check(config: TrainConfig) -> None:
         ("label", [source.label for source in sources], _LABELS),
         ("loss.skip", [name for names in vars(config.loss.skip).values() for name in names], terms),
         ("run.accelerator", [run.accelerator], ("auto", "cpu", "cuda")),
-        ("run.precision", [run.precision], ("bf16-mixed", "16-mixed", "32-true")),
+        ("run.precision", [run.precision], ("auto", "bf16-mixed", "16-mixed", "32-true")),
     ]
     for key, values, choices in named:
         for value in values:

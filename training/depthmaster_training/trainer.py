@@ -12,7 +12,7 @@ from lightning.pytorch.strategies import DDPStrategy
 from rich.console import Console
 
 from depthmaster_training.checkpoints import MODEL
-from depthmaster_training.config import TrainConfig
+from depthmaster_training.config import Run, TrainConfig
 from depthmaster_training.module import Training
 from depthmaster_training.monitor import Monitor, Skips
 
@@ -41,7 +41,7 @@ def train(config: TrainConfig, console: Console | None = None) -> Path:
             strategy=DDPStrategy(find_unused_parameters=True) if devices * nodes > 1 else "auto",
             # Requeueing would resume from a checkpoint of Lightning's, and not from ours.
             plugins=SLURMEnvironment(auto_requeue=False) if _under_srun() else None,
-            precision=config.run.precision,  # type: ignore[arg-type]
+            precision=_precision(config.run),  # type: ignore[arg-type]
             max_epochs=1,
             accumulate_grad_batches=config.run.accumulate,
             use_distributed_sampler=False,
@@ -53,6 +53,17 @@ def train(config: TrainConfig, console: Console | None = None) -> Path:
             default_root_dir=config.out,
         ).fit(run)
     return config.out / MODEL
+
+
+def _precision(run: Run) -> str:
+    """A processor that has to emulate bf16 is far slower in it than in fp32."""
+    if run.precision != "auto":
+        return run.precision
+    if run.accelerator != "cpu" and torch.cuda.is_available():
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return "bf16-mixed" if native else "32-true"
 
 
 def _launched() -> tuple[int, int]:
