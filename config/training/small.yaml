@@ -1,6 +1,6 @@
 # The recipe of the `small` model. docs/training.md says how to lay the data out.
 out: runs/small
-steps: 3000
+steps: 2200
 start:
   design: small
   backbone: facebook/dinov2-small
