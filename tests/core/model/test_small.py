@@ -1,7 +1,5 @@
 """The shipped weights, scored against the truth."""
 
-from itertools import count, islice
-
 import numpy as np
 import pytest
 
@@ -11,7 +9,7 @@ from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.files import images_in, read_image
 from depthmaster_training.data.datasets import Dataset
 from depthmaster_training.data.formats.samples import write_sample
-from depthmaster_training.rendering.panoramas import KINDS, build_scene, render_panorama
+from depthmaster_training.rendering.panoramas import render_panorama
 from depthmaster_training.rendering.textures import Textures
 
 
@@ -30,18 +28,12 @@ def abs_rel(estimator, folder):
 
 
 def test_nyu(small, real_data):
-    assert abs_rel(small, real_data / "rgbd/nyu/val") <= 0.125
+    assert abs_rel(small, real_data / "rgbd/nyu/val") <= 0.12
 
 
 def test_unseen_generated_panoramas(small, tmp_path):
-    """From the heights that it was trained at. The model card scores it from all."""
     textures = Textures()
-
-    def is_familiar(index):
-        outdoors = KINDS[index % len(KINDS)].__module__.endswith("outdoor")
-        return (1.1 if outdoors else 0.4) <= build_scene(3, index, textures)[0].eye[2] <= 1.8
-
-    for index in islice(filter(is_familiar, count()), 12):
+    for index in range(12):
         write_sample(tmp_path / str(index), render_panorama(3, index, 1024, textures))
     assert abs_rel(small, tmp_path) <= 0.15
 
