@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -14,14 +15,22 @@ from rclpy.signals import SignalHandlerOptions
 from depthmaster_core.errors import DepthMasterError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PATIENCE = 4  # seconds from a signal to the exit; `ros2 launch` waits for five
 
 
 def run_process(body: Callable[[], int]) -> NoReturn:
     """Exit with the body's status, with 0 on SIGINT or SIGTERM, or with 1 and a message."""
 
+    stopping = False
+
     def interrupt(*_: object) -> None:
+        """Raises in whatever is running, and rclpy may swallow that or raise something else."""
+        nonlocal stopping
+        stopping = True
         for number in _STOP_SIGNALS:  # Under `ros2 launch`, one Ctrl-C can arrive twice.
             signal.signal(number, signal.SIG_IGN)
+        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+        signal.alarm(PATIENCE)
         raise KeyboardInterrupt
 
     try:
@@ -34,6 +43,10 @@ def run_process(body: Callable[[], int]) -> NoReturn:
     except DepthMasterError as error:
         print(f"error: {error}", file=sys.stderr)
         status = 1
+    except Exception:
+        status = 0 if stopping else 1
+        if not stopping:
+            traceback.print_exc()
     rclpy.try_shutdown()
     sys.stdout.flush()
     # An inference or engine build cannot be interrupted, and would abort a finalizing interpreter.
