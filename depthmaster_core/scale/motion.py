@@ -12,7 +12,7 @@ import numpy as np
 from depthmaster_core.arrays import lengths
 from depthmaster_core.scale.sample import Picture
 
-TRACKS, MIN_TRACKS = 64, 10
+TRACKS, MIN_TRACKS = 128, 10
 TEXTURE = 5e-4  # the least that can be followed; a blank wall has only noise
 MAX_SPREAD, MAX_DRIFT = 0.2, 0.4  # of log range; more is no jitter, but another scene
 
