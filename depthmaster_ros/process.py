@@ -44,9 +44,11 @@ def run_process(body: Callable[[], int]) -> NoReturn:
         print(f"error: {error}", file=sys.stderr)
         status = 1
     except Exception:
-        status = 0 if stopping else 1
-        if not stopping:
+        if stopping:
+            status = 0
+        else:
             traceback.print_exc()
+            status = 1
     rclpy.try_shutdown()
     sys.stdout.flush()
     # An inference or engine build cannot be interrupted, and would abort a finalizing interpreter.
