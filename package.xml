@@ -6,11 +6,10 @@
   <maintainer email="maintainers@example.org">DepthMaster ROS maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The node's Python libraries come from pip; see docs/deployment.md. These four are for the
+  <!-- The node's Python libraries come from pip; see docs/deployment.md. These three are for the
        launch files, which run in the system's Python and not in the virtual environment. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <exec_depend>ament_index_python</exec_depend>

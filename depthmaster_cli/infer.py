@@ -16,8 +16,9 @@ from depthmaster_cli.options import with_parameters
 from depthmaster_cli.terminal import complain, needing, progress, say, writing
 from depthmaster_core import DepthMasterError, DepthResult, Pinhole
 from depthmaster_core.files import atomic, images_in, read_image, write_image
-from depthmaster_core.products.cloud import point_cloud, write_ply
+from depthmaster_core.products.cloud import point_cloud
 from depthmaster_core.products.pictures import colored, sky_mask
+from depthmaster_core.products.ply import write_ply
 from depthmaster_core.recordings.recording import is_bag, is_video
 from depthmaster_core.sensor.parameter_files import read_parameters
 from depthmaster_core.sensor.parameters import Parameters

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from depthmaster_core.errors import DepthMasterError
@@ -70,8 +71,6 @@ def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
 
 def _whole_jpeg(source: Path | bytes) -> np.ndarray | None:
     """Pillow's pixels in three quarters of its time, for a frame that shows no sign of damage."""
-    import simplejpeg  # Not at the top: `ros2 launch` imports this file in the system's Python.
-
     if isinstance(source, bytes) and source.endswith(_JPEG_END):
         with suppress(ValueError):
             rgb = simplejpeg.decode_jpeg(source, strict=False)  # Many cameras pad their frames.

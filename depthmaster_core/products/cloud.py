@@ -2,20 +2,18 @@
 
 import math
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 
 from depthmaster_core.arrays import Array, empty, fill, namespace, rows_where, to_host
 from depthmaster_core.errors import DepthMasterError
-from depthmaster_core.files import atomic
 from depthmaster_core.products.edges import EDGE_TOLERANCE
 from depthmaster_core.result import DepthResult
 from depthmaster_core.scale.settings import check_number
 
 # What the node publishes: 480 kB, within the 512 KiB of shared memory that Fast DDS has by default.
 MAX_POINTS = 30_000
-_BATCH = 1 << 15  # points handled at a time, so that temporaries stay in the processor's cache
+BATCH = 1 << 15  # points handled at a time, so that temporaries stay in the processor's cache
 
 # The last four bytes are PointCloud2's `rgb` field, 0xAARRGGBB.
 POINT = np.dtype(
@@ -89,7 +87,7 @@ def _kept(fields: list[Array], keep: Array) -> Array:
     """(N, words) float32 with the bytes of the records where `keep` holds."""
     xp = namespace(keep)
     cloud, filled = empty(fields[1], (int(xp.count_nonzero(keep)), len(fields))), 0
-    rows = max(1, _BATCH // keep.shape[1]) if xp is np else len(keep)
+    rows = max(1, BATCH // keep.shape[1]) if xp is np else len(keep)
     for top in range(0, len(keep), rows):
         band = np.s_[top : top + rows]
         packed = _packed(*(field[band] for field in fields))
@@ -115,27 +113,3 @@ def _one_per_voxel(cloud: np.ndarray, voxel: float) -> np.ndarray:
     """Real points are kept, since a mean of several could lie in the air between two surfaces."""
     cells = np.clip(np.floor(cloud[:, :3] / voxel), 1 - 2**20, 2**20 - 1).astype(np.int64)
     return cloud[np.unique(cells @ (2**42, 2**21, 1), return_index=True)[1]]
-
-
-def write_ply(path: Path, cloud: np.ndarray) -> None:
-    """Save a cloud's points as a binary PLY."""
-    if cloud.ndim > 1:
-        cloud = cloud[~np.isnan(cloud["x"])]
-    colours = ("red", "green", "blue")
-    header = [
-        "ply",
-        "format binary_little_endian 1.0",
-        f"element vertex {len(cloud)}",
-        *(f"property float {axis}" for axis in "xyz"),
-        *(f"property uchar {part}" for part in (*colours, "alpha")),
-        *(f"property float n{axis}" for axis in "xyz" if cloud.dtype == POINT_NORMAL),
-        "end_header\n",
-    ]
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        file.write("\n".join(header).encode())
-        for start in range(0, len(cloud), _BATCH):
-            # Some viewers take the colours as red, green, blue, whatever the header says.
-            part = cloud[start : start + _BATCH]
-            raw = part.view(np.uint8).reshape(-1, cloud.itemsize).copy()
-            raw[:, 12], raw[:, 14], raw[:, 15] = part["red"], part["blue"], 255
-            file.write(raw.data)

@@ -16,7 +16,8 @@ from sensor_msgs.msg import Image, LaserScan, PointCloud2
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.files import write_image
 from depthmaster_core.messages.reading import to_rgb
-from depthmaster_core.products.cloud import POINT, write_ply
+from depthmaster_core.products.cloud import POINT
+from depthmaster_core.products.ply import write_ply
 from depthmaster_core.products.scan import Scan
 from depthmaster_core.scene import EYE_HEIGHT, room
 from depthmaster_ros.demo.camera import heading

@@ -3,7 +3,8 @@ import pytest
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from depthmaster_core import DepthMasterError, Mount
-from depthmaster_core.products.cloud import point_cloud, write_ply
+from depthmaster_core.products.cloud import point_cloud
+from depthmaster_core.products.ply import write_ply
 from depthmaster_core.scene import EYE_HEIGHT, Box, Scene
 from staging import FLOOR, GREY, PHOTO, perfect_result
 

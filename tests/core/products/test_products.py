@@ -1,9 +1,10 @@
 import numpy as np
 
 from depthmaster_core import Equirect
-from depthmaster_core.products.cloud import point_cloud, write_ply
+from depthmaster_core.products.cloud import point_cloud
 from depthmaster_core.products.edges import flying_pixels
 from depthmaster_core.products.pictures import SKY, UNKNOWN, colored
+from depthmaster_core.products.ply import write_ply
 from depthmaster_core.views import Prediction
 from oracle import cube_rays, with_network
 
