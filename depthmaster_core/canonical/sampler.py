@@ -34,11 +34,16 @@ class Sampler:
             camera.height + 2 * camera.border,
         )
 
-    def __call__(self, image: Array) -> Array:
+    @property
+    def averages(self) -> bool:
+        return bool(self._halvings)
+
+    def __call__(self, image: Array, nearest: bool = False) -> Array:
         """(H, W, C) to (..., W, C). Where `seen` is false the image's border is repeated."""
         for size in self._halvings:
             image = shrink(image, *size)
-        return remap(self._camera.padded(image), self._map).reshape(*self._shape, *image.shape[2:])
+        found = remap(self._camera.padded(image), self._map, nearest)
+        return found.reshape(*self._shape, *image.shape[2:])
 
     def picture(self, rgb: Array) -> Array:
         """As a call on (H, W, 3), but black where `seen` is false."""

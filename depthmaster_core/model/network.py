@@ -1,6 +1,7 @@
 """The whole network (paper, section 3.2), as trained and as run."""
 
 import math
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -101,6 +102,7 @@ def _mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+@lru_cache(maxsize=8)
 def _rays(layout: Layout) -> np.ndarray:
     """(V, H, W, 3) rays to the image plane, in half diagonals. A photo's lack their z.
 

@@ -4,6 +4,7 @@ With only a few thousand small steps to spend, Muon gets further than AdamW alon
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -34,8 +35,12 @@ class MuonWithAdamW(optim.Optimizer):
     def step(self, closure: Callable[[], float] | None = None) -> Any:
         loss = closure() if closure else None
         for group in self.param_groups[: self._count]:
+            by_shape = defaultdict(list)
             for weight in group["params"]:
-                self._move(weight, group["lr"])
+                if weight.grad is not None:
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                self._move(weights, group["lr"])
         others = self.param_groups[self._count :]
         for inner, outer in zip(self._adamw.param_groups, others, strict=True):
             inner["lr"] = outer["lr"]
@@ -43,13 +48,18 @@ class MuonWithAdamW(optim.Optimizer):
         return loss
 
     @torch.no_grad()
-    def _move(self, weight: Tensor, rate: float) -> None:
-        if weight.grad is None:
-            return
-        mean = self.state[weight].setdefault("mean", torch.zeros_like(weight))
-        ahead = weight.grad.lerp(mean.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
-        length = 0.2 * math.sqrt(max(ahead.shape))  # that of AdamW's usual step
-        weight -= rate * (self._decay * weight + length * _levelled(ahead).reshape(weight.shape))
+    def _move(self, weights: list[Any], rate: float) -> None:
+        """Weights of one shape go together, or a GPU would wait on thousands of small calls."""
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["mean"] = torch.zeros_like(weight)
+        means, gradients = [self.state[w]["mean"] for w in weights], [w.grad for w in weights]
+        torch._foreach_lerp_(means, gradients, 1 - _MOMENTUM)
+        ahead = torch.stack(gradients).lerp_(torch.stack(means), _MOMENTUM)
+        length = 0.2 * math.sqrt(max(ahead[0].flatten(1).shape))  # that of AdamW's usual step
+        directions = _levelled(ahead.flatten(2)).reshape(ahead.shape)
+        torch._foreach_mul_(weights, 1 - rate * self._decay)
+        torch._foreach_add_(weights, directions.unbind(), alpha=-rate * length)
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"adamw": self._adamw.state_dict()}
@@ -59,14 +69,14 @@ class MuonWithAdamW(optim.Optimizer):
         self._adamw.load_state_dict(state_dict["adamw"])
 
 
-def _levelled(matrix: Tensor) -> Tensor:
+def _levelled(matrices: Tensor) -> Tensor:
     """The same singular vectors, with every singular value brought near 1 (Newton-Schulz)."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _levelled(matrix.T).T
-    x = matrix / matrix.norm().clamp(min=1e-7)
+    if matrices.shape[1] > matrices.shape[2]:
+        return _levelled(matrices.mT).mT
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(5):
-        square = x @ x.T
-        x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
+        square = x @ x.mT
+        x = x.baddbmm(square.baddbmm(square, square, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x
 
 

@@ -5,6 +5,7 @@ samples however it is resumed, and however many devices and passes share the wor
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,13 +40,14 @@ class Mixture:
     def draw(self, step: int, layout: Layout, rng: np.random.Generator) -> Example:
         chosen = rng.choice(len(self._sources), p=self._weights / self._weights.sum())
         source, (sample, skipped) = self._sources[chosen], _readable(self._datasets[chosen], rng)
-        rays, focal, turn = self._view(source, sample, layout, rng)
-        turn = turn * np.array([rng.choice((-1, 1)), 1, 1], np.float32)  # mirrored, or not
-        known: np.ndarray | bool = True
-        if layout.is_cube and rng.random() < self._config.data.fisheyes:
-            rays, known = viewpoints.through_a_fisheye(rays, rng)
-        views, distance = viewpoints.look(sample, _turned(rays, turn))
-        distance = np.where(known, distance, np.nan)
+        if self._panoramas:
+            focal = face_focal(layout.width) if layout.is_cube else layout.width / math.tau
+            views, distance = self._all_around(source, sample, layout, step, rng)
+        else:
+            focal, turn = self._crop(source, sample, layout, rng)
+            turn = turn * np.array([rng.choice((-1, 1)), 1, 1], np.float32)  # mirrored, or not
+            rays = Pinhole.centred(float(focal), layout.width, layout.height).rays()[None]
+            views, distance = viewpoints.look(sample, _turned(rays, turn))
 
         if source.edge_tolerance:
             distance[flying_pixels(distance, source.edge_tolerance)] = np.nan
@@ -66,22 +68,23 @@ class Mixture:
             skipped,
         )
 
-    def _view(
+    def _all_around(
+        self, source: Source, sample: Sample, layout: Layout, step: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(sample.camera, Equirect):
+            raise DepthMasterError(f"{source.path} holds photos, but is under data.panoramas")
+        fisheye = layout.is_cube and rng.random() < self._config.data.fisheyes
+        lookout = _rig(sample.camera, layout, fisheye, self._config.seed, step)
+        return lookout(viewpoints.spun(sample, rng))
+
+    def _crop(
         self, source: Source, sample: Sample, layout: Layout, rng: np.random.Generator
-    ) -> tuple[np.ndarray, float, np.ndarray]:
-        """(V, H, W, 3) rays, their focal length in pixels, and their turn into the sample."""
-        if self._panoramas:
-            if not isinstance(sample.camera, Equirect):
-                raise DepthMasterError(f"{source.path} holds photos, but is under data.panoramas")
-            focal = face_focal(layout.width) if layout.is_cube else layout.width / math.tau
-            return fixed_rays(*layout.shape[:3], True), focal, viewpoints.random_heading(rng)
+    ) -> viewpoints.View:
         if isinstance(sample.camera, Equirect):
-            focal, turn = viewpoints.panorama_crop(layout, rng)
-        elif self._config.data.augment == "robot":
-            focal, turn = viewpoints.gentle_crop(sample.camera, layout, rng)
-        else:
-            focal, turn = viewpoints.any_crop(sample.camera, layout, source.fov, rng)
-        return Pinhole.centred(float(focal), layout.width, layout.height).rays()[None], focal, turn
+            return viewpoints.panorama_crop(layout, rng)
+        if self._config.data.augment == "robot":
+            return viewpoints.gentle_crop(sample.camera, layout, rng)
+        return viewpoints.any_crop(sample.camera, layout, source.fov, rng)
 
     def _terms(self, source: Source, step: int) -> list[str]:
         loss = self._config.loss
@@ -137,6 +140,17 @@ class Batches:
             "photo": Layout.single(round(factor * photo), aspect),
             "panorama": panorama(round(factor * tokens)),
         }
+
+
+@lru_cache(maxsize=4)
+def _rig(
+    camera: Equirect, layout: Layout, fisheye: bool, seed: int, step: int
+) -> viewpoints.Lookout:
+    """A step's panoramas share one tilt and one lens, since these cost more than all the rest."""
+    rng = np.random.default_rng((seed, step, 0, 1 + fisheye))
+    rays = fixed_rays(*layout.shape[:3], True)
+    shown, known = viewpoints.through_a_fisheye(rays, rng) if fisheye else (rays, True)
+    return viewpoints.Lookout(camera, _turned(shown, viewpoints.random_tilt(rng)), known)
 
 
 def _turned(rays: np.ndarray, turn: np.ndarray) -> np.ndarray:

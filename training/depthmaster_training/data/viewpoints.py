@@ -2,20 +2,22 @@
 
 import math
 
+import cv2
 import numpy as np
 
-from depthmaster_core.cameras.camera import normalized, rotation
+from depthmaster_core.arrays import fill
+from depthmaster_core.cameras.camera import Camera, normalized, rotation
 from depthmaster_core.cameras.fisheye import Fisheye
 from depthmaster_core.cameras.lens import Equidistant
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.unseen import stand_ins
 from depthmaster_core.mount import Mount
-from depthmaster_core.resampling import remap
 from depthmaster_core.views import Layout
 from depthmaster_training.data.sample import Sample
 
 View = tuple[float, np.ndarray]  # a focal length in pixels, and a rotation into the source's frame
+_FINE = 1e-9  # radians between rays, so that nothing is averaged
 
 
 def panorama_crop(layout: Layout, rng: np.random.Generator) -> View:
@@ -46,10 +48,19 @@ def any_crop(
     return max(focal, least_focal(source, turn, layout.width, layout.height)), turn
 
 
-def random_heading(rng: np.random.Generator) -> np.ndarray:
-    """Any yaw, with the degree or two of tilt that a mounting has, or at times a slope's."""
-    tilt = 0.02 if rng.random() < 0.8 else 0.12
-    return rotation(rng.uniform(0, math.tau), *rng.normal(0, tilt, 2))
+def random_tilt(rng: np.random.Generator) -> np.ndarray:
+    """The degree or two that a mounting has, or at times a slope's."""
+    return rotation(0, *rng.normal(0, 0.02 if rng.random() < 0.8 else 0.12, 2))
+
+
+def spun(panorama: Sample, rng: np.random.Generator) -> Sample:
+    """At any yaw, and mirrored half of the time."""
+    shift, mirrored = rng.integers(panorama.camera.width), rng.random() < 0.5
+    rgb, distance = (
+        np.roll(cv2.flip(field, 1) if mirrored else field, shift, axis=1)
+        for field in (panorama.rgb, panorama.range)
+    )
+    return Sample(rgb, distance, panorama.camera)
 
 
 def through_a_fisheye(rays: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +69,7 @@ def through_a_fisheye(rays: np.ndarray, rng: np.random.Generator) -> tuple[np.nd
     The lens spans 150° to 210°, often looks down, and its sensor may crop it above and below.
     """
     fov = rng.uniform(150, 210)
-    width, height = round(fov), round(min(fov, rng.uniform(80, 300)))  # a pixel is a degree
+    width, height = round(fov), round(fov * min(1, rng.uniform(0.5, 1.2)))  # a pixel is a degree
     focal, ideal = math.degrees(1), Equidistant((0, 0, 0, 0))
     lens = Fisheye(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height, ideal, fov)
     turn = Mount(pitch=max(0, rng.uniform(-20, 35))).turn
@@ -81,17 +92,27 @@ def least_focal(source: Pinhole, turn: np.ndarray, width: int, height: int) -> f
     return float((np.abs(inward[:, :2]) @ (width / 2, height / 2) / inward[:, 2]).max())
 
 
+class Lookout:
+    """Colour and range along (V, H, W, 3) rays, in any sample of one camera.
+
+    known: where the range found is that of the view.
+    """
+
+    def __init__(self, camera: Camera, rays: np.ndarray, known: np.ndarray | bool = True) -> None:
+        self._colour = Sampler(camera, rays)
+        self._exact = Sampler(camera, rays, _FINE) if self._colour.averages else self._colour
+        self._unknown = ~(self._colour.seen & known)
+
+    def __call__(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        # Interpolating is exact on a surface, but invents distances across an edge.
+        nearest, smooth = (self._exact(sample.range, nearest=n) for n in (True, False))
+        with np.errstate(invalid="ignore"):
+            np.copyto(nearest, smooth, where=np.abs(smooth - nearest) < 0.03 * nearest)
+        return self._colour(sample.rgb), fill(nearest, self._unknown, np.nan)
+
+
 def look(sample: Sample, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Colour and range along (V, H, W, 3) rays in the sample's frame."""
-    sampler = Sampler(sample.camera, rays)
-    pixels = sample.camera.project(rays).reshape(-1, rays.shape[-2], 2)
-    # Interpolating is exact on a surface, but invents distances across an edge.
-    nearest, smooth = (
-        remap(sample.range, pixels, nearest=n).reshape(rays.shape[:-1]) for n in (True, False)
-    )
-    with np.errstate(invalid="ignore"):
-        distance = np.where(np.abs(smooth - nearest) < 0.03 * nearest, smooth, nearest)
-    return sampler(sample.rgb), np.where(sampler.seen, distance, np.nan)
+    return Lookout(sample.camera, rays)(sample)
 
 
 def _spare(source: Pinhole, layout: Layout, focal: float) -> np.ndarray:
