@@ -33,8 +33,8 @@ def jitter(
 def cheap_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The exposure, white balance, blur, noise and JPEG loss of a robot's camera."""
     image = _saturated(image, rng.uniform(0.6, 1.3) if rng.random() < 0.95 else 0.0)
-    gain, gamma = rng.uniform(0.75, 1.2) * rng.normal(1, 0.04, 3), math.exp(rng.normal(0, 0.15))
-    image = _curved(image, gain * _levels(rng.uniform(0, 0.05)) ** gamma)
+    gain, gamma = rng.uniform(0.75, 1.4) * rng.normal(1, 0.05, 3), math.exp(rng.normal(0, 0.2))
+    image = _curved(image, gain * _levels(rng.uniform(-0.15, 0.05)).clip(min=0) ** gamma)
     if rng.random() < 0.2:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0))
     if rng.random() < 0.3:

@@ -31,6 +31,7 @@ KINDS = (
     *(indoor.room, outdoor.street, indoor.hall, indoor.room, outdoor.country, indoor.room),
     *(indoor.corridor, indoor.warehouse, outdoor.street, indoor.room, outdoor.yard, indoor.hall),
 )
+_GLANCE = Pinhole.centred(24, 24, 18)
 _CLEARANCE = 0.18  # metres around the camera; a scene that crowds it more is drawn again
 
 
@@ -79,13 +80,18 @@ def render_frame(
 
 
 def _aim(s: Stage, tracer: Tracer) -> tuple[float, float, float]:
-    """A photo's heading, pitch and roll. A high camera tends to look down."""
-    # The more open of two views, since a bare wall at arm's length teaches little.
-    glance = Pinhole.centred(12, 12, 4)
-    heading = max(
-        s.rng.uniform(0, math.tau, 2), key=lambda h: np.mean(-1 / tracer.range(glance, h))
-    )
-    return heading, s.rng.normal(0.1 * (0.5 - s.eye[2]), 0.13), s.rng.normal(0, 0.03)
+    """A photo's heading, pitch and roll. A high camera tends to look down, at times steeply."""
+    steep = s.eye[2] > 0.9 and s.chance(0.3)
+    pitch = -s.between(0.3, 0.9) if steep else s.rng.normal(0.1 * (0.5 - s.eye[2]), 0.13)
+
+    def edges(heading: float) -> int:
+        nearness = 1 / (tracer.range(_GLANCE, heading, pitch) * _GLANCE.rays()[..., 2])
+        bend = cv2.Laplacian(nearness.astype(np.float32), -1)[1:-1, 1:-1]  # zero on a plane
+        return np.count_nonzero(np.abs(bend) > 0.02)
+
+    # The busiest of several views, since a bare wall or floor teaches little.
+    heading = max(s.rng.uniform(0, math.tau, 6 if steep else 3), key=edges)
+    return heading, pitch, s.rng.normal(0, 0.05)
 
 
 def render_dataset(

@@ -48,9 +48,9 @@ class Tracer:
             [(m.size, m.glow, m.gloss) for m in materials], np.float32
         )[ids].T
 
-    def range(self, camera: Pinhole | Equirect, heading: float = 0) -> np.ndarray:
-        """(H, W) metres that a level camera sees, without the cost of a picture."""
-        rays = camera.rays() @ (turn_about_z(heading) @ _LEVEL).T
+    def range(self, camera: Pinhole | Equirect, heading: float = 0, pitch: float = 0) -> np.ndarray:
+        """(H, W) metres that the camera sees, without the cost of a picture."""
+        rays = camera.rays() @ _to_world(heading, pitch, 0).T
         triangle, distance = self._cast(np.broadcast_to(self._stage.eye, rays.shape), rays)
         return np.where(triangle < 0, np.inf, distance)
 
@@ -62,7 +62,7 @@ class Tracer:
 
     def trace(self, camera: Camera, heading: float, pitch: float = 0, roll: float = 0) -> Traced:
         """What the camera sees from the stage's eye, turned left and up by those radians."""
-        s, turn = self._stage, turn_about_z(heading) @ _LEVEL @ rotation(0, pitch, roll)
+        s, turn = self._stage, _to_world(heading, pitch, roll)
         turn, outside = turn.astype(np.float32), np.isnan(camera.rays()[..., 0])
         rays = np.nan_to_num(camera.rays(), nan=3**-0.5) @ turn.T
         eye = np.array(s.eye, np.float32)
@@ -143,6 +143,10 @@ class Tracer:
         seen = self._tint[triangle] * (0.4 + np.minimum(self._glow[triangle], 4))[..., None]
         seen[triangle < 0] = 1
         return _smooth(seen, points, self._stage.between(0.7, 2.5))
+
+
+def _to_world(heading: float, pitch: float, roll: float) -> np.ndarray:
+    return turn_about_z(heading) @ _LEVEL @ rotation(0, pitch, roll)
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
