@@ -16,7 +16,7 @@ READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 # TensorRT's real bindings, whose signatures the tests read. Each needs a folder of its own.
 BINDINGS := $(addprefix $(VENV)/tensorrt/,cu12-10.3.0 cu13-10.16.1.11 cu13-11.4.0.106)
 
-.PHONY: setup demo test test-gpu bench-gpu
+.PHONY: setup demo test types pytest test-gpu bench-gpu
 
 setup: $(READY)
 
@@ -32,12 +32,20 @@ $(VENV)/tensorrt/%: | $(READY)
 demo: setup
 	$(VENV)/bin/python -m depthmaster_ros.demo
 
-test: setup $(BINDINGS)
+test: setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
+	@$(MAKE) --no-print-directory -j 2 types pytest
+
+types: setup
 	$(VENV)/bin/python -m mypy
-	@# One thread each, since two processes with PyTorch's spinning threads starve each other.
-	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n 2 --dist loadfile
+
+# One thread each, since two processes with PyTorch's spinning threads starve each other.
+# The C library reuses freed buffers and takes huge pages, which spares page faults.
+pytest: export OMP_NUM_THREADS := 1
+pytest: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456
+pytest: setup $(BINDINGS)
+	$(VENV)/bin/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-gpu: setup
 	$(VENV)/bin/python -m pytest -m gpu

@@ -12,6 +12,16 @@ from recipe import recipe_checkpoint
 # PyTorch brings a million objects, and collecting among them was a fifth of each export.
 gc.set_threshold(100_000)
 
+# These files go first, so that the short ones are left to even out the two test processes.
+LONGEST = """test_training test_backends test_commands test_tensorrt test_training_commands
+    test_small test_node test_faults test_reference_vectors test_launch test_device_path
+    test_recorded test_verification"""
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST.split())}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():

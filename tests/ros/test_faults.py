@@ -66,7 +66,8 @@ class Rig(Bench):
         arguments = [word for each in given for word in ("-p", each)]
         place = "-r", f"__ns:={self.namespace}"
         self.variables = large_message_environment(self.share / "config/fastdds.xml")  # as launched
-        environment = "env", *(f"{name}={value}" for name, value in self.variables.items())
+        environment = "env", "-u", "GLIBC_TUNABLES"  # of `make test`; its memory is measured
+        environment += tuple(f"{name}={value}" for name, value in self.variables.items())
         self.run(*environment, sys.executable, faulty.__file__, "--ros-args", *arguments, *place)
 
     def frame(self, shade=faulty.TRUE_SIZE, seconds=None, size=(96, 72), good=True):

@@ -18,7 +18,8 @@ from recipe import REFERENCE, recipe_checkpoint
 
 # Ends a child before any use of Python's sockets or of the telemetry package.
 FORBID_TELEMETRY = """
-import logging, os, sys, numpy
+import gc, logging, os, sys, numpy
+gc.set_threshold(100_000)  # as in conftest.py
 def forbid(event, arguments):
     if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") or (
         event == "exec" and "openvino_telemetry" in getattr(arguments[0], "co_filename", "")
@@ -27,6 +28,29 @@ def forbid(event, arguments):
         os._exit(9)
 sys.addaudithook(forbid)
 """
+
+
+def start(cache):
+    """A new process's answer for a photo, and whether it had to build the engine."""
+    code = f"""{FORBID_TELEMETRY}
+logging.basicConfig(level=logging.INFO)
+from depthmaster_core import DepthEstimator, Pinhole
+frame = numpy.zeros((480, 640, 3), "u1"), Pinhole.centred(500, 640, 480)
+print(DepthEstimator("small", "openvino")(*frame).unmasked_distance().sum())
+"""
+    environment = os.environ | {"DEPTHMASTER_CACHE": str(cache)}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout, "building the engine" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def first_start(tmp_path_factory):
+    """A cache that was empty, and the start that filled it. Three tests share that build."""
+    folder = tmp_path_factory.mktemp("engines")
+    return folder, start(folder)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +88,9 @@ def test_engines_match_the_authors(backend, device, preset, kind, layout, tmp_pa
 
 
 @pytest.mark.parametrize("camera", [Equirect(1024, 512), Pinhole.centred(500, 640, 480)])
-def test_the_default_path_agrees_with_fp32_pytorch(small, camera):
+def test_the_default_path_agrees_with_fp32_pytorch(small, camera, first_start, monkeypatch):
+    if isinstance(camera, Pinhole):  # The panorama's engine is shared with other files.
+        monkeypatch.setenv("DEPTHMASTER_CACHE", str(first_start[0]))
     rgb, _ = room().render(camera)
     difference = np.abs(DepthEstimator("small")(rgb, camera).range / small(rgb, camera).range - 1)
     assert np.median(difference) < 0.01
@@ -85,7 +111,8 @@ print(numpy.median(abs(int8.range / fp32.range - 1)))
     assert next(tmp_path.glob("*int8*/engine")).stat().st_size < 70e6  # fp32 weights are 92 MB
 
 
-def test_threads_limit_every_library():
+def test_threads_limit_every_library(first_start, monkeypatch):
+    monkeypatch.setenv("DEPTHMASTER_CACHE", str(first_start[0]))
     code = """
 import time, numpy
 from depthmaster_core import DepthEstimator
@@ -127,24 +154,9 @@ def test_impossible_choices_are_refused(choice, message):
         select_backends(*choice)
 
 
-def test_openvino_reuses_its_engine_and_sends_nothing(tiny, tmp_path):
-    code = f"""{FORBID_TELEMETRY}
-logging.basicConfig(level=logging.INFO)
-from depthmaster_core import DepthEstimator, Equirect
-estimator = DepthEstimator({str(tiny)!r}, "openvino", tokens=4)
-print(estimator(numpy.zeros((16, 32, 3), "u1"), Equirect(32, 16)).unmasked_distance().sum())
-"""
-
-    def run():
-        environment = os.environ | {"DEPTHMASTER_CACHE": str(tmp_path)}
-        done = subprocess.run(
-            [sys.executable, "-c", code], env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout, "building the engine" in done.stderr
-
-    answer, built = run()
-    assert built and run() == (answer, False)
+def test_openvino_reuses_its_engine_and_sends_nothing(first_start):
+    folder, (answer, built) = first_start
+    assert built and float(answer) > 0 and start(folder) == (answer, False)
 
 
 def test_normals_survive_half_precision(small):
