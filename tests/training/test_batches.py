@@ -84,6 +84,15 @@ def test_a_fisheyes_cube_is_labelled_only_where_it_is_the_scene_or_its_mirror_im
     assert min(shares) < 0.8 < max(shares)
 
 
+def test_panoramas_that_share_a_step_face_every_way_and_are_mirrored_or_not(tmp_path):
+    panoramas = [Source(painted(tmp_path, PANORAMA))]
+    drawn = batches(panoramas=panoramas, panoramas_per_step=24, augment="robot")[0, 0, 1]
+    middles = np.array([example.rgb[:2, 28, 28] for example in drawn["panorama"]], float)
+    ahead, right = np.angle((middles - 127.5) @ (1j, 0, 1)).T  # the headings that colour tells
+    assert len(set(ahead // (np.pi / 2))) == 4
+    assert 6 < (np.sin(right - ahead) > 0).sum() < 18
+
+
 def test_the_papers_views_span_their_fractions_and_stay_inside_the_photo():
     layout, rng, fractions = Layout.single(64, 1.5), np.random.default_rng(0), []
     for _ in range(200):

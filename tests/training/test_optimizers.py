@@ -8,23 +8,28 @@ from depthmaster_training.optimizers import MuonWithAdamW
 @pytest.mark.parametrize("shape", [(24, 60), (60, 24), (16, 4, 3, 3)])
 def test_steps_are_those_of_pytorchs_muon_and_adamw(shape):
     torch.manual_seed(0)
-    start = torch.randn(shape), torch.randn(5)
-    matrix, bias = (torch.nn.Parameter(tensor.clone()) for tensor in start)
-    flat, twin = (torch.nn.Parameter(tensor.clone()) for tensor in (start[0].flatten(1), start[1]))
+    starts = [torch.randn(shape), torch.randn(shape), torch.randn(8, 12)]
+    matrices = [torch.nn.Parameter(start.clone()) for start in starts]
+    flats = [torch.nn.Parameter(start.flatten(1).clone()) for start in starts]
+    bias, twin = (torch.nn.Parameter(torch.ones(5)) for _ in range(2))
     ours = MuonWithAdamW(
-        [{"params": [matrix], "lr": 0.02}],
+        [{"params": matrices, "lr": 0.02}],
         [{"params": [bias], "lr": 0.01}],
         Optimizer(weight_decay=0.1),
     )
     theirs = (
-        torch.optim.Muon([flat], 0.02, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(flats, 0.02, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([twin], 0.01, weight_decay=0.1),
     )
     for _ in range(4):
-        matrix.grad, bias.grad = torch.randn(shape), torch.randn(5)
-        flat.grad, twin.grad = matrix.grad.flatten(1).clone(), bias.grad.clone()
+        for size, matrix, flat in zip((1, 100, 1), matrices, flats, strict=True):
+            matrix.grad = size * torch.randn_like(matrix)
+            flat.grad = matrix.grad.flatten(1).clone()
+        bias.grad = torch.randn(5)
+        twin.grad = bias.grad.clone()
         for optimizer in (ours, *theirs):
             optimizer.step()
-    # Theirs rounds to bf16.
-    assert (matrix.flatten(1) - flat).norm() < 0.02 * (matrix - start[0]).norm()
+    for start, matrix, flat in zip(starts, matrices, flats, strict=True):
+        # Theirs rounds to bf16.
+        assert (matrix.flatten(1) - flat).norm() < 0.02 * (matrix - start).norm()
     torch.testing.assert_close(bias, twin)
