@@ -3,7 +3,7 @@ import pytest
 
 from depthmaster_training.data.viewpoints import look
 from depthmaster_training.rendering.mesh import Material
-from depthmaster_training.rendering.panoramas import KINDS, render_frame, render_panorama
+from depthmaster_training.rendering.panoramas import KINDS, photo_aim, render_frame, render_panorama
 from depthmaster_training.rendering.stage import Light, Stage
 from depthmaster_training.rendering.textures import Textures
 from depthmaster_training.rendering.tracer import Tracer
@@ -25,6 +25,18 @@ def test_range_and_normals_are_exact_and_unmirrored(name):
     facing = -np.sign(rays) * (reach == reach.min(axis=-1, keepdims=True))
     assert np.isclose(traced.normals, facing, atol=1e-5, equal_nan=True).mean() > 0.999
     assert not traced.rgb[np.isnan(traced.range)].any()
+
+
+@pytest.mark.parametrize(("height", "steep"), [(0.3, 0), (1.5, 0.33)])
+def test_photos_face_the_clutter_and_only_a_high_camera_looks_steeply_down(height, steep):
+    stage = Stage([0], Textures())
+    stage.place_eye(0, 0, height)
+    stage.mesh.box(Material(0), (0, 0, -1), (400, 400, 1))
+    stage.mesh.box(Material(0), (0, 2, 0), (0.5, 0.5, 2))  # at a heading of 0
+    tracer = Tracer(stage)
+    heading, pitch, _ = np.transpose([photo_aim(stage, tracer) for _ in range(200)])
+    assert np.mean(np.cos(heading) > 0.8) > 0.4  # by chance, 0.2
+    assert np.mean(pitch < -0.35) == pytest.approx(steep, abs=0.1)
 
 
 @pytest.mark.parametrize("name", ["barrel", "equidistant", "cropped equirect"])

@@ -55,7 +55,7 @@ def render_photo(seed: int, index: int, width: int, textures: Textures) -> Sampl
     s, tracer = build_scene(seed, index, textures)
     height = width * 3 // 4
     focal = math.hypot(width, height) / 2 / math.tan(math.radians(s.between(30, 60)))
-    return tracer.render(Pinhole.centred(focal, width, height), *_aim(s, tracer))
+    return tracer.render(Pinhole.centred(focal, width, height), *photo_aim(s, tracer))
 
 
 def render_frame(
@@ -68,7 +68,7 @@ def render_frame(
     s, tracer = build_scene(seed, index, textures)
     if isinstance(camera, Pinhole):
         plain: Pinhole | Equirect = camera.rectified()
-        aim = _aim(s, tracer)
+        aim = photo_aim(s, tracer)
     else:
         height = max(32, round(math.pi * camera.pixels_per_radian))
         plain, aim = Equirect(2 * height, height), (s.between(0, math.tau), 0, 0)
@@ -79,7 +79,7 @@ def render_frame(
     return tracer.render(plain, *aim), frame
 
 
-def _aim(s: Stage, tracer: Tracer) -> tuple[float, float, float]:
+def photo_aim(s: Stage, tracer: Tracer) -> tuple[float, float, float]:
     """A photo's heading, pitch and roll. A high camera tends to look down, at times steeply."""
     steep = s.eye[2] > 0.9 and s.chance(0.3)
     pitch = -s.between(0.3, 0.9) if steep else s.rng.normal(0.1 * (0.5 - s.eye[2]), 0.13)
