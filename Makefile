@@ -16,6 +16,7 @@ endif
 READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 
 # TensorRT's real bindings, whose signatures the tests read. Each needs a folder of its own.
+# They run in the system's Python, since those of TensorRT 10 are not built for 3.14.
 BINDINGS := $(addprefix $(VENV)/tensorrt/,cu12-10.3.0 cu13-10.16.1.11 cu13-11.4.0.106)
 
 .PHONY: setup demo test types pytest test-gpu bench-gpu
@@ -29,7 +30,7 @@ $(READY): setup.py $(wildcard requirements/*.txt)
 	touch $@
 
 $(VENV)/tensorrt/%: | $(READY)
-	-$(VENV)/bin/pip install --quiet --no-deps --target $@ tensorrt-$(subst -,-bindings==,$*)
+	-$(VENV)/bin/pip --python /usr/bin/python3 install --quiet --no-deps --target $@ tensorrt-$(subst -,-bindings==,$*)
 
 demo: setup
 	$(VENV)/bin/python -m depthmaster_ros.demo

@@ -204,7 +204,9 @@ def test_every_call_fits_the_real_bindings(version, session, tmp_path):
     if not (folder.is_dir() and shutil.which("cc")):
         pytest.skip("needs a C compiler, and the bindings that `make test` installs")
     script, major = Path(__file__).with_name("tensorrt_signatures.py"), version[5:7]
-    real = json.loads(subprocess.check_output([sys.executable, script, folder, major, tmp_path]))
+    real = json.loads(
+        subprocess.check_output(["/usr/bin/python3", script, folder, major, tmp_path])
+    )
     only_on_failure = [("OnnxParser.num_errors", None), ("OnnxParser.get_error", ["int"])]
     assert "IExecutionContext.execute_async_v3" in dict(session[1])
     for name, arguments in session[1] + only_on_failure:

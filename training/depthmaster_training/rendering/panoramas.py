@@ -87,7 +87,7 @@ def photo_aim(s: Stage, tracer: Tracer) -> tuple[float, float, float]:
     def edges(heading: float) -> int:
         nearness = 1 / (tracer.range(_GLANCE, heading, pitch) * _GLANCE.rays()[..., 2])
         bend = cv2.Laplacian(nearness.astype(np.float32), -1)[1:-1, 1:-1]  # zero on a plane
-        return np.count_nonzero(np.abs(bend) > 0.02)
+        return int(np.count_nonzero(np.abs(bend) > 0.02))
 
     # The busiest of several views, since a bare wall or floor teaches little.
     heading = max(s.rng.uniform(0, math.tau, 6 if steep else 3), key=edges)
