@@ -103,12 +103,13 @@ def seen(sample: Sample, camera: Camera, mount: Mount) -> tuple[np.ndarray, np.n
 
 
 def accuracy(model: str) -> bool:
-    estimator, errors = DepthEstimator(model, "torch", "cpu"), defaultdict(list)
+    estimator, errors = DepthEstimator(model), defaultdict(list)
     panoramas = wide(1024, 512) | {
         "equirect, ±45°": (Equirect(1024, 256, 45, -45), Mount()),
         "150°x92°, 20° down": (Fisheye(200, 200, 261.5, 159.5, 524, 320, IDEAL), Mount(pitch=20)),
+        "equidistant, 120°": (Fisheye(153, 153, 159.5, 159.5, 320, 320, IDEAL, 120), Mount()),
     }
-    for folder in find_samples(DATA / "rgbd/nyu/val")[::6] + find_samples(GENERATED)[:10]:
+    for folder in find_samples(DATA / "rgbd/nyu/val")[::6] + find_samples(GENERATED):
         sample = read_sample(folder)
         cases = photos(sample.camera) if isinstance(sample.camera, Pinhole) else panoramas
         for name, *pair in compared(estimator, sample, cases):

@@ -1,18 +1,15 @@
 """A panorama or a wide lens as six 95° faces (paper, section 3.1)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from depthmaster_core.arrays import Array, beside
 from depthmaster_core.cameras.camera import Camera
-from depthmaster_core.cameras.fisheye import Fisheye
 from depthmaster_core.canonical.blend import blend_for, in_stack
 from depthmaster_core.canonical.canonicalizer import Canonicalizer, Surface, if_sky
 from depthmaster_core.canonical.focal import HeldFocal
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
-from depthmaster_core.canonical.unseen import stand_ins
+from depthmaster_core.canonical.unseen import Sight
 from depthmaster_core.views import FACE_AXES, FACE_EXTENT, Layout, Prediction, face_focal
 
 
@@ -23,11 +20,10 @@ class CubeCanonicalizer(Canonicalizer):
     """
 
     def __init__(self, source: Source, tokens: int, output: Camera) -> None:
-        # A single lens is best kept in the middle of the front face, whichever way it heads.
-        mount = replace(source.mount, yaw=0) if isinstance(output, Fisheye) else source.mount
-        super().__init__(source, output, Layout.cube(tokens), mount.turn.T)
+        sight = Sight(source.camera, source.mount)
+        super().__init__(source, output, Layout.cube(tokens), sight.turn)
         self._blend = blend_for(self.layout.width)
-        rays = stand_ins(source.camera, self._blend.rays, self.turn)
+        rays = sight.shown(self._blend.rays)
         self._sampler = Sampler(source.camera, rays, 1 / face_focal(self.layout.width))
 
     def sample(self, frame: Array) -> Array:

@@ -76,10 +76,13 @@ def test_colour_and_range_are_turned_and_mirrored_together(
 
 def test_a_fisheyes_cube_is_labelled_only_where_it_is_the_scene_or_its_mirror_image():
     rays, shares = cube_rays(56).astype(np.float32), []
+    axis = np.array([-1, 0, 1]) / np.sqrt(2)  # the lens looks at the front left edge
     for seed in range(12):
         shown, known = viewpoints.through_a_fisheye(rays, np.random.default_rng(seed))
-        np.testing.assert_allclose(shown[known][:, :2], rays[known][:, :2], atol=1e-3)
-        assert known[rays[..., 2] > 0.99].all() and (shown[rays[..., 2] < -0.99][:, 2] > 0).all()
+        np.testing.assert_allclose(shown[known][:, 1], rays[known][:, 1], atol=1e-3)
+        ahead = rays @ axis > 0.99
+        assert known[ahead].all() and (shown[rays @ axis < -0.99] @ axis > 0).all()
+        np.testing.assert_allclose(shown[ahead], rays[ahead], atol=1e-5)
         shares.append(known.mean())
     assert min(shares) < 0.8 < max(shares)
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from depthmaster_core import Equidistant, Equirect, Fisheye
+from depthmaster_core import Equirect
 from depthmaster_core.canonical.cube import CubeCanonicalizer
 from depthmaster_core.canonical.sampler import Sampler
 from depthmaster_core.canonical.source import Source
-from depthmaster_core.canonical.unseen import stand_ins
 from depthmaster_core.views import Prediction
 from oracle import cube_rays, equirect_rays
 from recipe import REFERENCE
@@ -61,10 +60,3 @@ def test_faces_and_blend_match_the_authors():
         np.median(np.abs(blended(canonicalizer, reference["face_range"]) / reference["range"] - 1))
         < 0.005
     )
-
-
-def test_past_its_sensor_a_fisheye_is_mirrored_and_not_smeared():
-    camera = Fisheye(40, 40, 51.5, 31.5, 104, 64, Equidistant((0, 0, 0, 0)))
-    rays = camera.unproject(np.float32([[(51.5, -10.5), (113.5, 31.5), (20, 20)]]))
-    shown = camera.project(stand_ins(camera, rays, np.eye(3, dtype=np.float32)))
-    np.testing.assert_allclose(shown, [[(51.5, 9.5), (93.5, 31.5), (20, 20)]], atol=0.01)

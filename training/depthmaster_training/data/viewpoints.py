@@ -11,7 +11,7 @@ from depthmaster_core.cameras.fisheye import Fisheye
 from depthmaster_core.cameras.lens import Equidistant
 from depthmaster_core.cameras.pinhole import Pinhole
 from depthmaster_core.canonical.sampler import Sampler
-from depthmaster_core.canonical.unseen import stand_ins
+from depthmaster_core.canonical.unseen import Sight
 from depthmaster_core.mount import Mount
 from depthmaster_core.views import Layout
 from depthmaster_training.data.sample import Sample
@@ -72,9 +72,9 @@ def through_a_fisheye(rays: np.ndarray, rng: np.random.Generator) -> tuple[np.nd
     width, height = round(fov), round(fov * min(1, rng.uniform(0.5, 1.2)))  # a pixel is a degree
     focal, ideal = math.degrees(1), Equidistant((0, 0, 0, 0))
     lens = Fisheye(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height, ideal, fov)
-    turn = Mount(pitch=max(0, rng.uniform(-20, 35))).turn
-    shown = stand_ins(lens, rays, turn.T) @ turn.T
-    return shown, np.abs(np.abs(shown) - np.abs(rays)).max(axis=-1) < 1e-3
+    sight = Sight(lens, Mount(pitch=max(0, rng.uniform(-20, 35))))
+    shown = sight.shown(rays) @ sight.turn
+    return shown, np.abs(shown[..., 1] - rays[..., 1]) < 1e-4
 
 
 def facing_middle(source: Pinhole) -> np.ndarray:
