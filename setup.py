@@ -29,6 +29,7 @@ setup(
     install_requires=[
         "filelock",
         "huggingface_hub",
+        "imagecodecs>=2025.3.30",
         "numpy>=1.23",  # earlier ones swallow Pillow's errors, and so accept a damaged image
         f"numpy<2; {ARM} and python_version == '3.10'",  # JetPack 6's binaries are built for it
         "opencv-python-headless",
@@ -37,7 +38,6 @@ setup(
         "pyyaml",
         "rich",
         "safetensors",
-        "simplejpeg>=1.7",
         f"torch>=2.6; {NOT_ARM}",
         # With any bound, pip could swap a Jetson's own build for one that cannot use its GPU.
         f"torch; {ARM}",

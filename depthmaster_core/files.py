@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
-import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from depthmaster_core.errors import DepthMasterError
@@ -55,7 +55,7 @@ def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
     try:
         with Image.open(file, formats=_FORMATS) as image:
             check_size(*image.size, name="it")  # So far only the header has been read.
-            if image.mode == "RGB" and not upright and (rgb := _whole_jpeg(source)) is not None:
+            if not upright and (rgb := _plain_frame(image, source)) is not None:
                 return rgb
             if image.format in ("JPEG", "MPO") and _ends_early(image, source):
                 raise DepthMasterError("it is truncated, though it has its end marker")
@@ -69,11 +69,16 @@ def read_image(source: Path | bytes, upright: bool = True) -> np.ndarray:
         raise DepthMasterError(f"cannot read {name}: {cause}") from error
 
 
-def _whole_jpeg(source: Path | bytes) -> np.ndarray | None:
-    """Pillow's pixels in three quarters of its time, for a frame that shows no sign of damage."""
-    if isinstance(source, bytes) and source.endswith(_JPEG_END):
-        with suppress(ValueError):
-            rgb = simplejpeg.decode_jpeg(source, strict=False)  # Many cameras pad their frames.
+def _plain_frame(header: Image.Image, source: Path | bytes) -> np.ndarray | None:
+    """Pillow's pixels in much less time, for an 8-bit RGB frame that shows no sign of damage."""
+    if not isinstance(source, bytes) or header.mode != "RGB":
+        return None
+    with suppress(RuntimeError, ValueError):
+        if header.format == "PNG":
+            rgb = imagecodecs.png_decode(source)
+            return rgb if rgb.dtype == np.uint8 and rgb.shape[2] == 3 else None
+        if source.endswith(_JPEG_END) and "progressive" not in header.info:
+            rgb = imagecodecs.jpeg8_decode(source, outcolorspace="RGB")
             return rgb if (rgb[-1, -1] != _JPEG_FILL).any() else None
     return None
 

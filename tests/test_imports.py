@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BASE = "PIL cv2 filelock huggingface_hub numpy rich safetensors simplejpeg torch typer yaml"
+BASE = "PIL cv2 filelock huggingface_hub imagecodecs numpy rich safetensors torch typer yaml"
 ROS = """ament_index_python diagnostic_msgs geometry_msgs launch launch_ros rcl_interfaces rclpy
     sensor_msgs std_msgs tf2_msgs"""
 TRAINING = "embreex h5py lightning omegaconf scipy transformers"

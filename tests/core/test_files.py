@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from depthmaster_core import DepthMasterError
 from depthmaster_core.files import atomic, read_image
 
 
@@ -31,3 +32,23 @@ def test_exif_rotation_is_applied(tmp_path):
     exif[0x0112] = 6
     Image.new("RGB", (6, 4)).save(tmp_path / "image.jpg", exif=exif)
     assert read_image(tmp_path / "image.jpg").shape == (6, 4, 3)
+
+
+NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+FRAMES = [
+    ("PNG", {}),
+    ("PNG", {"transparency": (1, 2, 3)}),
+    ("JPEG", {}),
+    ("JPEG", {"progressive": True}),
+    ("JPEG", {"subsampling": 0}),
+]
+
+
+@pytest.mark.parametrize(("kind", "options"), FRAMES)
+def test_a_frame_has_the_pixels_of_its_file_and_is_refused_if_cut_short(tmp_path, kind, options):
+    Image.fromarray(NOISE).save(path := tmp_path / "image", kind, **options)
+    data = path.read_bytes()
+    assert np.array_equal(read_image(data, upright=False), read_image(path))
+    for length in range(1, len(data) - 40, 97):
+        with pytest.raises(DepthMasterError, match="cannot read the frame"):
+            read_image(data[:length], upright=False)
