@@ -57,15 +57,19 @@ class Sight:
 
     @cached_property
     def _outline(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Radians: the bearings ahead at the widest dip, and the least and most dip of each."""
+        """Radians: the bearings ahead that are seen, and the least and most dip of each.
+
+        They are taken as near the horizon as the view is broad, so that none holds floor alone.
+        """
         seen = self._sees(_directions(*np.meshgrid(_ANGLES, _ANGLES)) @ self._level)
-        widest = seen[np.argmax(seen.sum(axis=1) * np.cos(_ANGLES))]
-        if widest.sum() < 2:
+        breadths = seen.sum(axis=1) * np.cos(_ANGLES)
+        kept = seen[np.argmax((breadths >= 0.8 * breadths.max()) * np.cos(_ANGLES))]
+        if kept.sum() < 2:
             raise DepthMasterError(
                 f"nothing is imaged on the sensor of {self._camera}; check its centre"
             )
-        seen = seen[:, widest]
-        return _ANGLES[widest], _ANGLES[seen.argmax(0)], _ANGLES[::-1][seen[::-1].argmax(0)]
+        seen = seen[:, kept]
+        return _ANGLES[kept], _ANGLES[seen.argmax(0)], _ANGLES[::-1][seen[::-1].argmax(0)]
 
     def _sees(self, rays: np.ndarray) -> np.ndarray:
         return self._camera.contains(self._camera.project(rays))

@@ -66,3 +66,9 @@ def test_every_stand_in_is_imaged(seed):
 def test_a_lens_that_misses_its_sensor_is_refused():
     with pytest.raises(DepthMasterError, match="nothing is imaged"):
         Sight(lens(100, centre=(5, 5)), Mount()).shown(RAYS)
+
+
+def test_beside_a_camera_that_looks_down_the_horizon_is_still_the_horizon():
+    """Its lower corners see farther round than its sides do, but they see only floor."""
+    sight = Sight(lens(180, 150, 92), Mount(pitch=20))
+    assert max(abs(stand_in(sight, bearing, 0)[1]) for bearing in range(-180, 180, 3)) < 1
