@@ -44,8 +44,7 @@ class Equirect(Camera):
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
         right = ((pixels[..., 0] + 0.5) / self.width - 0.5) * math.tau
         down = (pixels[..., 1] + 0.5) / self.pixels_per_radian - math.radians(self.top)
-        level = np.cos(down)
-        return np.stack([level * np.sin(right), np.sin(down), level * np.cos(right)], axis=-1)
+        return directions(right, down)
 
     def project(self, rays: np.ndarray) -> np.ndarray:
         x, y, z = np.moveaxis(rays, -1, 0)
@@ -84,3 +83,9 @@ def check_latitudes(top: float, bottom: float) -> float:
             "from 90 to -90, as in equirect:60:-45"
         )
     return top - bottom
+
+
+def directions(bearing: np.ndarray, dip: np.ndarray) -> np.ndarray:
+    """(..., 3) rays in a level optical frame, from radians to the right and downwards."""
+    level = np.cos(dip)
+    return np.stack([level * np.sin(bearing), np.sin(dip), level * np.cos(bearing)], axis=-1)

@@ -11,7 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from depthmaster_core.cameras.camera import Camera
+from depthmaster_core.cameras.equirect import directions
 from depthmaster_core.cameras.fisheye import Fisheye
+from depthmaster_core.canonical.source import Source
 from depthmaster_core.errors import DepthMasterError
 from depthmaster_core.mount import Mount
 
@@ -25,6 +27,7 @@ class Sight:
 
     def __init__(self, camera: Camera, mount: Mount) -> None:
         self._camera, self._mount = camera, mount
+        self._sees = Source(camera).sees  # with no body mask: the robot is shown as it is
         self._level = replace(Mount.from_rotation(mount.rotation), yaw=0).turn
 
     @cached_property
@@ -51,7 +54,7 @@ class Sight:
         dip = np.arctan2(y, np.hypot(x, z))
         beyond = dip - dip.clip(top, bottom)
         dip = dip - beyond - np.sign(beyond) * _to_and_fro(beyond, BAND)
-        others = _directions(bearing, dip.clip(top, bottom)) @ self._level
+        others = directions(bearing, dip.clip(top, bottom)) @ self._level
         rays[~seen] = mirrored_into(self._camera, others)  # for hollows in the outline
         return rays
 
@@ -61,7 +64,7 @@ class Sight:
 
         They are taken as near the horizon as the view is broad, so that none holds floor alone.
         """
-        seen = self._sees(_directions(*np.meshgrid(_ANGLES, _ANGLES)) @ self._level)
+        seen = self._sees(directions(*np.meshgrid(_ANGLES, _ANGLES)) @ self._level)
         breadths = seen.sum(axis=1) * np.cos(_ANGLES)
         kept = seen[np.argmax((breadths >= 0.8 * breadths.max()) * np.cos(_ANGLES))]
         if kept.sum() < 2:
@@ -70,9 +73,6 @@ class Sight:
             )
         seen = seen[:, kept]
         return _ANGLES[kept], _ANGLES[seen.argmax(0)], _ANGLES[::-1][seen[::-1].argmax(0)]
-
-    def _sees(self, rays: np.ndarray) -> np.ndarray:
-        return self._camera.contains(self._camera.project(rays))
 
 
 def mirrored_into(camera: Camera, rays: np.ndarray) -> np.ndarray:
@@ -87,9 +87,3 @@ def mirrored_into(camera: Camera, rays: np.ndarray) -> np.ndarray:
 def _to_and_fro(x: np.ndarray, end: np.ndarray | float) -> np.ndarray:
     """As between two mirrors, at 0 and at `end`."""
     return end - abs(x % (2 * end) - end)
-
-
-def _directions(bearing: np.ndarray, dip: np.ndarray) -> np.ndarray:
-    """(..., 3) rays in a level optical frame, from radians to the right and downwards."""
-    level = np.cos(dip)
-    return np.stack([level * np.sin(bearing), np.sin(dip), level * np.cos(bearing)], axis=-1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from depthmaster_core import DepthMasterError, Equidistant, Equirect, Fisheye, Mount
-from depthmaster_core.canonical.unseen import Sight
+from depthmaster_core.canonical.unseen import Sight, mirrored_into
 from oracle import cube_rays
 
 RAYS = cube_rays(28).astype(np.float32)
@@ -72,3 +72,10 @@ def test_beside_a_camera_that_looks_down_the_horizon_is_still_the_horizon():
     """Its lower corners see farther round than its sides do, but they see only floor."""
     sight = Sight(lens(180, 150, 92), Mount(pitch=20))
     assert max(abs(stand_in(sight, bearing, 0)[1]) for bearing in range(-180, 180, 3)) < 1
+
+
+def test_past_its_sensor_a_picture_is_mirrored_and_not_smeared():
+    camera = Fisheye(40, 40, 51.5, 31.5, 104, 64, Equidistant((0, 0, 0, 0)))
+    rays = camera.unproject(np.float32([[(51.5, -10.5), (113.5, 31.5), (20, 20)]]))
+    shown = camera.project(mirrored_into(camera, rays))
+    np.testing.assert_allclose(shown, [[(51.5, 9.5), (93.5, 31.5), (20, 20)]], atol=0.01)
